@@ -1,0 +1,56 @@
+"""The options of `read`, declared once for Python and the command."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+from lightcf.errors import LightcfError
+
+ROLES = ("user", "item", "weight", "time")
+FORMATS = ("delimited", "lines", "parquet", "jsonl", "excel", "pickle")
+
+
+def flag(option: str) -> str:
+    """The command-line spelling of an option."""
+    return f"--{option}-col" if option in ROLES else "--" + option.replace("_", "-")
+
+
+def hint(option: str, value: object = None) -> str:
+    """An option as both kinds of user would pass it, for messages."""
+    if value is None:
+        return f"{flag(option)} ({option}= in Python)"
+    if isinstance(value, bool):
+        return f"{flag(option if value else 'no_' + option)} ({option}={value} in Python)"
+    return f"{flag(option)} {value} ({option}={value!r} in Python)"
+
+
+def _option(text: str) -> Any:
+    return field(default=None, metadata={"help": text})
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Every option defaults to None, which leaves the choice to the reader."""
+
+    user: str | int | None = _option("Column of user ids: its name, or its position from 1.")
+    item: str | int | None = _option("Column of item ids.")
+    weight: str | int | None = _option("Column of weights or ratings; 'none' for no weights.")
+    time: str | int | None = _option("Column of times; 'none' for no times.")
+    min_rating: float | None = _option("The lowest rating that counts as a like.")
+    min_count: int | None = _option("Keep only users and items with at least this many liked pairs (k-core).")
+    titles: str | PathLike[str] | None = _option("A second file with item ids and their titles.")
+    format: str | None = _option(f"The file's format: {', '.join(FORMATS)}.")
+    separator: str | None = _option("The text between columns, such as ';', '::', 'tab' or 'space'.")
+    header: bool | None = _option("Whether the first row holds column names.")
+    encoding: str | None = _option("The encoding of a text file that is not UTF-8, such as cp1252 or utf-16.")
+    time_format: str | None = _option("How times are spelled, such as '%d/%m/%Y %H:%M'.")
+    decimal: str | None = _option("The decimal mark of weights: '.' or ','.")
+    sheet: str | int | None = _option("The sheet of a workbook: its name, or its position from 1.")
+
+    def __post_init__(self) -> None:
+        if self.format not in (None, *FORMATS):
+            raise LightcfError(f"Unknown format {self.format!r}. For {hint('format')}, use {', '.join(FORMATS)}.")
+        if self.decimal not in (None, ".", ","):
+            raise LightcfError(f"{hint('decimal')} must be '.' or ',', not {self.decimal!r}.")
+        if self.min_count is not None and self.min_count < 1:
+            raise LightcfError(f"{hint('min_count')} must be 1 or more, not {self.min_count}.")

@@ -1,0 +1,39 @@
+"""The account of what a reader found, merged and dropped."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass
+class Report:
+    """Filled in while reading. It describes the source, so parts and copies of the data share it."""
+
+    source: str = ""
+    format: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+    rows: int = 0
+    merged: int = 0
+    dropped: dict[str, int] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+
+    def drop(self, reason: str, count: int) -> None:
+        """Count what was left out, with a `reason` such as "rows with no user id"."""
+        if count:
+            self.dropped[reason] = self.dropped.get(reason, 0) + int(count)
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.format:
+            columns = ", ".join(f"{role} = {name}" for role, name in self.columns.items())
+            notes.append(f"Read {counted(self.rows, 'row')} from {self.source} ({columns or self.format}).")
+        if self.merged:
+            notes.append(f"Merged {counted(self.merged, 'row')} that repeated a user-item pair.")
+        notes += [f"Left out {reason}: {count:,}." for reason, count in self.dropped.items()]
+        return notes + self.remarks
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)

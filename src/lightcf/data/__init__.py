@@ -1,7 +1,37 @@
-"""Files, frames and matrices to `Interactions`; splits; the standard data sets."""
+"""Files, frames and matrices to `Interactions`; splits; the standard data sets.
 
-from lightcf.data.interactions import Interactions
-from lightcf.data.options import ReadOptions
-from lightcf.data.reading import Dataset, read, read_dataset
+Names are imported on first use, so that the command can list `ReadOptions` without loading NumPy, Arrow and SciPy.
+"""
 
-__all__ = ["Dataset", "Interactions", "ReadOptions", "read", "read_dataset"]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lightcf.data.checks import check_shared_ids as check_shared_ids
+    from lightcf.data.checks import shared_pairs as shared_pairs
+    from lightcf.data.interactions import Interactions as Interactions
+    from lightcf.data.lists import read_ids as read_ids
+    from lightcf.data.options import ReadOptions as ReadOptions
+    from lightcf.data.reading import Dataset as Dataset
+    from lightcf.data.reading import read as read
+    from lightcf.data.reading import read_dataset as read_dataset
+    from lightcf.data.sample import sample_shop as sample_shop
+
+_MODULES = {
+    "Dataset": "reading",
+    "Interactions": "interactions",
+    "ReadOptions": "options",
+    "check_shared_ids": "checks",
+    "read": "reading",
+    "read_dataset": "reading",
+    "read_ids": "lists",
+    "sample_shop": "sample",
+    "shared_pairs": "checks",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,9 +1,11 @@
 """Moving between Arrow, NumPy and Python without the calls that import pandas, which is slower than most reads."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lightcf.ids import Ids, as_arrow
 
@@ -11,6 +13,39 @@ from lightcf.ids import Ids, as_arrow
 def as_numpy(values: pa.Array) -> np.ndarray:
     """View a vector of numbers that has no nulls."""
     return np.from_dlpack(values)
+
+
+def as_floats(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Cast to float64, with NaN for null."""
+    floats = pc.coalesce(values.cast(pa.float64(), safe=False), as_arrow(np.array([np.nan]))[0])
+    return as_numpy(floats.combine_chunks() if isinstance(floats, pa.ChunkedArray) else floats)
+
+
+def as_table(source: Any) -> pa.Table:
+    """Collect anything that offers an Arrow stream."""
+    return pa.RecordBatchReader.from_stream(source).read_all()
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string())
+
+
+def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The same values in a type that all compute functions take: no categories, views or untyped nulls."""
+    if pa.types.is_dictionary(column.type):
+        plain = pa.large_string() if column.type.value_type == pa.string_view() else column.type.value_type
+        return column.cast(pa.dictionary(column.type.index_type, plain)).cast(plain)
+    if isinstance(column.type, pa.BaseExtensionType):
+        return pa.chunked_array([text_array(["" if cell is None else str(cell) for cell in column.to_pylist()])])
+    return column.cast(pa.large_string()) if column.type in (pa.string_view(), pa.null()) else column
+
+
+def distinct(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The distinct values, null included, and each cell's position among them."""
+    chunks = column.dictionary_encode(null_encoding="encode").chunks
+    if not chunks:
+        return pa.nulls(0, column.type), np.zeros(0, np.int32)
+    return chunks[-1].dictionary, np.concatenate([as_numpy(chunk.indices) for chunk in chunks])
 
 
 def text_array(texts: Sequence[str]) -> pa.Array:

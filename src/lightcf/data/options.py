@@ -38,7 +38,7 @@ class ReadOptions:
     time: str | int | None = _option("Column of times; 'none' for no times.")
     min_rating: float | None = _option("The lowest rating that counts as a like.")
     min_count: int | None = _option("Keep only users and items with at least this many liked pairs (k-core).")
-    titles: str | PathLike[str] | None = _option("A second file with item ids and their titles.")
+    titles: str | PathLike[str] | None = _option("A second file with item ids and their titles.")  # noqa: RUF009
     format: str | None = _option(f"The file's format: {', '.join(FORMATS)}.")
     separator: str | None = _option("The text between columns, such as ';', '::', 'tab' or 'space'.")
     header: bool | None = _option("Whether the first row holds column names.")

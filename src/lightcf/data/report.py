@@ -17,6 +17,7 @@ class Report:
     columns: dict[str, str] = field(default_factory=dict)
     rows: int = 0
     merged: int = 0
+    min_rating: float | None = None
     dropped: dict[str, int] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
 
@@ -29,7 +30,8 @@ class Report:
         notes = []
         if self.format:
             columns = ", ".join(f"{role} = {name}" for role, name in self.columns.items())
-            notes.append(f"Read {counted(self.rows, 'row')} from {self.source} ({columns or self.format}).")
+            count = counted(self.rows, "row" if columns else "pair")
+            notes.append(f"Read {count} from {self.source} ({columns or self.format}).")
         if self.merged:
             notes.append(f"Merged {counted(self.merged, 'row')} that repeated a user-item pair.")
         notes += [f"Left out {reason}: {count:,}." for reason, count in self.dropped.items()]

@@ -1,0 +1,44 @@
+"""Checks of one part of the data against another."""
+
+import numpy as np
+
+from lightcf.data.interactions import Interactions
+from lightcf.errors import LightcfError
+from lightcf.ids import Ids
+
+FEWEST_SHARED = 0.05
+
+
+def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *, new_users: bool = False) -> None:
+    """Refuse test or update data that shares almost no ids with the model.
+
+    `new_users` allows data in which all users are new, unless they are known ones in another spelling.
+    """
+    for role, known, ids in (("item", known_items, other.items), ("user", known_users, other.users)):
+        enough = FEWEST_SHARED * min(len(ids), len(known))
+        shared = np.count_nonzero(known.rows(ids) >= 0)
+        if shared >= enough:
+            continue
+        spellings = {_loose(name): name for name in known.text.to_pylist()}
+        twins = [(name, spellings[_loose(name)]) for name in ids.text.to_pylist() if _loose(name) in spellings]
+        if len(twins) >= enough:
+            theirs, ours = ([twin[side] for twin in twins[:3]] for side in (0, 1))
+        elif role == "user" and new_users:
+            continue
+        else:
+            theirs, ours = ids.text[:3].to_pylist(), known.text[:3].to_pylist()
+        raise LightcfError(
+            f"Only {shared:,} of the {len(ids):,} {role} ids in {other.report.source or 'the data'} are known from "
+            f"training. They look like {theirs}, and the known ones like {ours}. "
+            "Spell the ids alike, and check that the user and item columns are not swapped."
+        )
+
+
+def _loose(name: str) -> str:
+    """An id without what exports add or lose: letter case, leading zeros and a float's `.0`."""
+    return name.casefold().removesuffix(".0").lstrip("0")
+
+
+def shared_pairs(first: Interactions, second: Interactions) -> int:
+    """How many liked pairs are in both."""
+    return int(first.matrix.astype(bool).multiply(second.aligned(first.users, first.items).matrix).count_nonzero())

@@ -1,0 +1,62 @@
+"""A synthetic shop, for trying things out without any data."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from lightcf.data.arrays import text_array
+from lightcf.data.interactions import Interactions
+from lightcf.data.reading import read
+
+CUSTOMERS = 2000
+# Each hobby has three styles and twelve goods; a product is a style and a good.
+HOBBIES = {
+    "Trail, Road, Track": "running shoes, running socks, running shorts, running vest, running jacket, running cap, "
+    "running tights, running watch, running belt, running gloves, running insoles, running bottle",
+    "Ultralight, Family, Winter": "tent, sleeping bag, sleeping mat, camp stove, camp chair, lantern, rucksack, "
+    "tarp, cook set, hammock, water filter, camp pillow",
+    "Gravel, Commuter, Mountain": "bike helmet, bike tyres, bike saddle, bike lights, bike pump, bike lock, "
+    "bike pedals, bike bag, bike jersey, bike grips, bike mudguards, bike tool",
+    "Espresso, Pour-over, Cold brew": "beans, grinder, scale, cups, jug, filters, starter kit, decaf blend, "
+    "travel mug, cleaning brush, recipe book, tasting set",
+    "Sourdough, Pastry, Pizza": "flour, baking tin, scraper, rolling pin, baking stone, cookbook, mixing bowl, "
+    "thermometer, apron, knife, proofing box, cooling rack",
+    "Balcony, Greenhouse, Allotment": "planter, seed mix, compost, watering can, trowel, trellis, plant food, "
+    "pruners, drip kit, plant labels, herb set, potting bench",
+    "Watercolour, Acrylic, Oil": "paint set, brushes, palette, painting pad, easel, varnish, painting course, "
+    "primer, painting boards, white paint, brush cleaner, colour chart",
+    "Acoustic, Electric, Bass": "guitar, guitar strings, guitar strap, guitar case, guitar picks, guitar tuner, "
+    "guitar stand, guitar amp, guitar cable, guitar songbook, guitar pickup, guitar polish",
+    "Puppy, Senior dog, Large dog": "food, bed, harness, lead, chew toy, treats, bowl, shampoo, coat, brush, "
+    "crate, blanket",
+    "Portrait, Wildlife, Street": "camera, lens, tripod, camera bag, flash, lens filter, photo book, camera strap, "
+    "lens hood, photo presets, photo workshop, photo frame",
+}
+
+
+def sample_shop(seed: int = 0) -> Interactions:
+    """Customers with a main hobby and a second one, a favourite style in each, and a few stray purchases."""
+    rng = np.random.default_rng(seed)
+    products, hobby, style = zip(
+        *(
+            (f"{style} {good}", hobby, style_number)
+            for hobby, (styles, goods) in enumerate(HOBBIES.items())
+            for style_number, style in enumerate(styles.split(", "))
+            for good in goods.split(", ")
+        ),
+        strict=True,
+    )
+    appeal = np.ones((CUSTOMERS, len(products)))
+    for pull in (300, 80):
+        in_hobby = rng.integers(len(HOBBIES), size=(CUSTOMERS, 1)) == hobby
+        in_style = rng.integers(3, size=(CUSTOMERS, 1)) == style
+        appeal += pull * in_hobby * np.where(in_style, 1, 0.08)
+    appeal *= rng.lognormal(sigma=0.9, size=len(products))
+    # Sorting exponential waiting times draws without replacement, in proportion to the appeal.
+    choices = (rng.exponential(size=appeal.shape) / appeal).argsort(axis=1)
+    purchases = 4 + rng.negative_binomial(3, 0.25, size=(CUSTOMERS, 1))
+    customers, ranks = np.nonzero(np.arange(len(products)) < purchases)
+    columns = [f"c{customer + 1}" for customer in customers], [products[item] for item in choices[customers, ranks]]
+    shop = read(pa.Table.from_arrays([text_array(column) for column in columns], ["customer", "product"]))
+    return replace(shop, report=replace(shop.report, source="the synthetic sample shop"))

@@ -30,21 +30,19 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string())
 
 
-def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def decoded(column: pa.Array) -> pa.Array:
     """The same values in a type that all compute functions take: no categories, views or untyped nulls."""
     if pa.types.is_dictionary(column.type):
         plain = pa.large_string() if column.type.value_type == pa.string_view() else column.type.value_type
         return column.cast(pa.dictionary(column.type.index_type, plain)).cast(plain)
     if isinstance(column.type, pa.BaseExtensionType):
-        return pa.chunked_array([text_array(["" if cell is None else str(cell) for cell in column.to_pylist()])])
+        return text_array(["" if cell is None else str(cell) for cell in column.to_pylist()])
     return column.cast(pa.large_string()) if column.type in (pa.string_view(), pa.null()) else column
 
 
 def distinct(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct values, null included, and each cell's position among them."""
     chunks = column.dictionary_encode(null_encoding="encode").chunks
-    if not chunks:
-        return pa.nulls(0, column.type), np.zeros(0, np.int32)
     return chunks[-1].dictionary, np.concatenate([as_numpy(chunk.indices) for chunk in chunks])
 
 

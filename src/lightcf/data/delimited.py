@@ -2,6 +2,7 @@
 
 import csv
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,7 @@ from lightcf.data.lines import holds_lines, lines_table
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report, counted
 from lightcf.data.table import HEAD_ROWS, Table, preview
-from lightcf.data.text import blocks, open_text, single_spaced
+from lightcf.data.text import blocks, open_text
 from lightcf.errors import LightcfError
 
 # On a tie the earlier one wins: where semicolons and commas are both regular, the commas are decimal marks.
@@ -40,7 +41,13 @@ def text_table(path: Path, options: ReadOptions, report: Report) -> Table:
 
 
 def _normalised(text: str, separator: str) -> str:
-    return single_spaced(text) if separator == " " else text.replace(separator, _delimiter(separator))
+    if separator != " ":
+        return text.replace(separator, _delimiter(separator))
+    # Any run of blanks is one separator. A regular expression would take longer than the parsing.
+    text = text.replace("\t", " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
 
 
 def _delimiter(separator: str) -> str:
@@ -51,8 +58,10 @@ def _parse(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]
     """The rows, and how many lines have been used by the end of each."""
     # Long cells are cut, for they would exceed the csv module's limit and say nothing about the layout.
     texts = (_normalised(line, separator)[: csv.field_size_limit()] for line in lines)
-    quoting = csv.QUOTE_NONE if _delimiter(separator) == STAND_IN else csv.QUOTE_MINIMAL
-    reader = csv.reader(texts, delimiter=_delimiter(separator), quoting=quoting)
+    delimiter = _delimiter(separator)
+    reader = csv.reader(
+        texts, delimiter=delimiter, quoting=csv.QUOTE_NONE if delimiter == STAND_IN else csv.QUOTE_MINIMAL
+    )
     try:
         parsed = [([cell.strip() for cell in row], reader.line_num) for row in reader]
     except csv.Error:
@@ -62,19 +71,15 @@ def _parse(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]
 
 def _find_separator(lines: list[str], options: ReadOptions) -> str:
     """The one that reveals column names; failing that, the one that cuts the most rows to one width."""
-    parsed = {separator: _parse(lines, separator)[0] for separator in SEPARATORS}
 
-    def regular_rows(separator: str) -> int:
-        return max(Counter(len(row) for row in parsed[separator] if len(row) > 1).values(), default=0)
+    def merit(separator: str) -> tuple[bool, int]:
+        rows = _parse(lines, separator)[0]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        is_common = 2 * widths.total() > len(rows)
+        return named_row(rows, options) is not None, max(widths.values()) if is_common else 0
 
-    best = max(
-        SEPARATORS, key=lambda separator: (named_row(parsed[separator], options) is not None, regular_rows(separator))
-    )
-    return (
-        best
-        if 2 * sum(len(row) > 1 for row in parsed[best]) > len(lines) or named_row(parsed[best], options) is not None
-        else " "
-    )
+    best = max(SEPARATORS, key=merit)
+    return best if any(merit(best)) else " "
 
 
 def _load(
@@ -86,7 +91,7 @@ def _load(
     report: Report,
     columns: list[int],
     start: int,
-) -> list[pa.ChunkedArray]:
+) -> Iterator[pa.RecordBatch]:
     width = _width(head, start, columns, path)
     names = [str(column) for column in range(width)]
     wanted = [names[column] for column in columns]
@@ -97,23 +102,24 @@ def _load(
             damaged.extend(row.text.splitlines())
         return "skip"
 
-    quote = '"' if _delimiter(separator) != STAND_IN else False
-    convert = arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string()))
-    parts, quoted_lines = [], 0
+    delimiter = _delimiter(separator)
+    parse = arrow_csv.ParseOptions(
+        delimiter=delimiter, quote_char=delimiter != STAND_IN and '"', invalid_row_handler=skip
+    )
+    types = dict.fromkeys(wanted, pa.string())
+    convert = arrow_csv.ConvertOptions(include_columns=wanted, column_types=types, check_utf8=False)
+    rows = quoted_lines = 0
     for block in blocks(path, encoding, first_lines[start]):
-        block, has_quotes, damaged_before = _normalised(block, separator), '"' in block, len(damaged)
-        data = (block + "\n" * (not block.endswith("\n"))).encode()
-        parse = arrow_csv.ParseOptions(
-            delimiter=_delimiter(separator), quote_char=quote, newlines_in_values=has_quotes, invalid_row_handler=skip
-        )
+        data, damaged_before = _normalised(block, separator).encode(), len(damaged)
+        parse.newlines_in_values = has_quotes = b'"' in data
         read = arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False)
-        parts.append(arrow_csv.read_csv(pa.py_buffer(data), read, parse, convert))
-        if has_quotes and data.count(b"\n") > len(parts[-1]):
-            lines = sum(1 for line in block.split("\n") if line.strip())
-            quoted_lines += max(lines - len(parts[-1]) - (len(damaged) - damaged_before), 0)
-    table = pa.concat_tables(parts)
-    _report_damage(damaged, quoted_lines, len(table), width, report)
-    return table.columns
+        table = arrow_csv.read_csv(pa.py_buffer(data or b"\n"), read, parse, convert)
+        rows += len(table)
+        if has_quotes and data.count(b"\n") > len(table):
+            lines = sum(1 for line in data.splitlines() if line.replace(delimiter.encode(), b"").strip())
+            quoted_lines += max(lines - len(table) - (len(damaged) - damaged_before), 0)
+        yield from table.to_batches()
+    _report_damage(damaged, quoted_lines, rows, width, report)
 
 
 def _width(head: list[list[str]], start: int, columns: list[int], path: Path) -> int:

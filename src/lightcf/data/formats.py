@@ -16,7 +16,7 @@ from lightcf.data.names import named
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
 from lightcf.data.sql import connect
-from lightcf.data.table import HEAD_ROWS, Table, head_of
+from lightcf.data.table import BATCH_ROWS, HEAD_ROWS, Table, head_of, loaded_table
 from lightcf.data.text import OPENERS
 from lightcf.errors import LightcfError
 from lightcf.ids import id_text
@@ -61,26 +61,27 @@ def frame_table(frame: Any) -> Table:
         table = pa.table(frame) if isinstance(frame, dict) else as_table(frame)
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         raise LightcfError(f"Cannot read the table: {error}. Pass columns of one length and one type each.") from None
-    return Table("table", head_of(table), lambda columns, _: table.select(columns).columns, table.column_names)
+    return loaded_table("table", table)
 
 
 def _pandas_table(frame: Any) -> Table:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
 
-    def column(position: int) -> pa.ChunkedArray:
+    def column(position: int) -> pa.Array | pa.ChunkedArray:
         series = frame.iloc[:, position]
         try:
-            values = pa.array(series)
+            return pa.array(series)
         except (pa.ArrowException, OverflowError):  # Numbers and text in one column, as from a workbook.
-            gaps = series.isna()
-            values = text_array(["" if gap else id_text(cell) for cell, gap in zip(series, gaps, strict=True)])
-        return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+            return text_array(["" if gap else id_text(cell) for cell, gap in zip(series, series.isna(), strict=True)])
+
+    def load(columns: list[int], start: int) -> list[pa.RecordBatch]:
+        return pa.table({str(position): column(position) for position in columns}).to_batches(BATCH_ROWS)
 
     head = [[str(cell) for cell in row] for row in frame.head(HEAD_ROWS).itertuples(index=False)]
     is_unnamed = list(frame.columns) == list(range(frame.shape[1]))
     names = [] if is_unnamed else [str(name) for name in frame.columns]
-    return Table("table", head, lambda columns, _: [column(position) for position in columns], names)
+    return Table("table", head, load, names)
 
 
 @contextmanager
@@ -97,9 +98,9 @@ def _reading(path: Path, kind: str, errors: type[Exception]) -> Iterator[None]:
 def _parquet_table(path: Path, options: ReadOptions, report: Report) -> Table:
     from pyarrow.parquet import ParquetFile
 
-    def load(columns: list[int], start: int) -> list[pa.ChunkedArray]:
+    def load(columns: list[int], start: int) -> Iterator[pa.RecordBatch]:
         with _reading(path, "Parquet", pa.ArrowException), ParquetFile(path) as file:
-            return file.read([names[column] for column in columns]).columns
+            yield from file.iter_batches(BATCH_ROWS, columns=[names[column] for column in columns])
 
     with _reading(path, "Parquet", pa.ArrowException), ParquetFile(path) as file:
         names = file.schema_arrow.names
@@ -116,9 +117,9 @@ def _json_table(path: Path, options: ReadOptions, report: Report) -> Table:
     def as_text(names: list[str]) -> duckdb.DuckDBPyRelation:
         return connection.read_json(pattern, columns=dict.fromkeys(names, "VARCHAR"), hive_partitioning=False)
 
-    def load(columns: list[int], start: int) -> list[pa.ChunkedArray]:
+    def load(columns: list[int], start: int) -> Iterator[pa.RecordBatch]:
         with _reading(path, "JSON Lines", duckdb.Error):
-            return as_table(as_text([names[column] for column in columns])).columns
+            yield from as_table(as_text([names[column] for column in columns])).to_batches(BATCH_ROWS)
 
     with _reading(path, "JSON Lines", duckdb.Error):
         names = connection.read_json(pattern, maximum_depth=1, hive_partitioning=False).columns
@@ -139,5 +140,4 @@ def _excel_table(path: Path, options: ReadOptions, report: Report) -> Table:
         cells = book.load_sheet(index, header_row=None, dtypes="string").to_arrow()
     if len(sheets) > 1:
         report.source += f", sheet {sheets[index]!r} of {len(sheets)} (choose with --sheet)"
-    table = pa.Table.from_batches([cells])
-    return Table("excel", head_of(table), lambda columns, start: table.slice(start).select(columns).columns)
+    return loaded_table("excel", pa.Table.from_batches([cells]), has_names=False)

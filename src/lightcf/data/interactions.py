@@ -114,10 +114,9 @@ class Interactions:
 
     def compact(self) -> "Interactions":
         """Drop the users and items that have no pair at all."""
-        liked, disliked = self._pairs()
-        users, items = np.zeros(len(self.users), bool), np.zeros(len(self.items), bool)
-        for pairs in (liked, disliked):
-            users[pairs.users] = items[pairs.items] = True
+        users = np.diff(self.matrix.indptr + self.disliked.indptr) > 0
+        items = np.zeros(len(self.items), bool)
+        items[self.matrix.indices] = items[self.disliked.indices] = True
         return self._keeping(users, items)
 
     def without(self, users: Iterable[object] = (), items: Iterable[object] = ()) -> "Interactions":

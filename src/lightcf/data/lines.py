@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 from lightcf.data.arrays import as_numpy, text_array
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
-from lightcf.data.table import Table, head_of, preview
-from lightcf.data.text import blocks, single_spaced
+from lightcf.data.table import Table, loaded_table, preview
+from lightcf.data.text import blocks
 from lightcf.errors import LightcfError
 from lightcf.ids import as_arrow
 
-TABLE_SHARE = 0.8  # Of the lines that have one width, from which the rest may be damage.
+TABLE_SHARE = 0.8  # Where this share of the lines has one width, the rest may be damaged rows.
 
 
 class LinesOrTableError(LightcfError):
@@ -24,18 +24,12 @@ class LinesOrTableError(LightcfError):
 def holds_lines(path: Path, encoding: str | None) -> bool:
     """Lines name each user once and vary in length. A table repeats its users and has one width."""
     words = _words(next(blocks(path, encoding)))
-    lengths = as_numpy(pc.list_value_length(words))
-    widths = np.bincount(lengths, minlength=3)
+    shares = np.bincount(as_numpy(pc.list_value_length(words)), minlength=5) / len(words)
     users_repeat = len(pc.unique(words.values.take(words.offsets[:-1]))) < len(words)
-    if widths.argmax() == len(widths) - 1 == 2 and not widths[1]:
-        return False  # Plain pairs.
-    if widths[1] == len(words) or (users_repeat and widths.max() >= TABLE_SHARE * len(words)):
+    if shares[1:3].max() == 1 or (users_repeat and shares.max() >= TABLE_SHARE):
         return False
-    if (
-        not users_repeat
-        and widths[3:5].max(initial=0) < TABLE_SHARE * len(words)
-        and widths[3:].max(initial=0) < len(words)
-    ):
+    may_be_table = shares.max() == 1 or shares[3:5].max() >= TABLE_SHARE
+    if not users_repeat and not may_be_table:
         return True
     raise LinesOrTableError(
         f"Cannot tell what the lines of {path} hold:{preview([[' '.join(row)] for row in words[:4].to_pylist()])}\n"
@@ -54,8 +48,9 @@ def lines_table(path: Path, options: ReadOptions, report: Report) -> Table:
         items.append(lines.values.take(as_arrow(np.delete(np.arange(starts[-1]), starts[:-1]))))
         report.drop("lines with a user and no items", np.count_nonzero(item_counts == 0))
     table = pa.Table.from_arrays([pa.chunked_array(ids, pa.large_string()) for ids in (users, items)], ["user", "item"])
-    return Table("lines", head_of(table), lambda columns, _: table.select(columns).columns, table.column_names)
+    return loaded_table("lines", table)
 
 
 def _words(block: str) -> pa.ListArray:
-    return pc.split_pattern(text_array([line for line in single_spaced(block).split("\n") if line]), " ")
+    lines = pc.ascii_trim_whitespace(pc.split_pattern(text_array([block]), "\n").values)
+    return pc.ascii_split_whitespace(lines.filter(pc.binary_length(lines).cast(pa.bool_())))

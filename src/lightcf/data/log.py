@@ -1,6 +1,8 @@
 """From a table to a log: id maps, and a pair for each usable row."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,16 +12,20 @@ import pyarrow.compute as pc
 
 from lightcf.data.arrays import decoded, text_array
 from lightcf.data.columns import Layout, find_layout
+from lightcf.data.id_column import IdColumn
 from lightcf.data.names import RATINGS, plain
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.pairs import Pairs, Weighting
 from lightcf.data.report import Report
 from lightcf.data.table import Table
 from lightcf.data.times import parse_times
-from lightcf.data.values import encode_ids, parse_weights
+from lightcf.data.weights import parse_weights
 from lightcf.errors import LightcfError
 from lightcf.ids import Ids, as_arrow
 
+Numbered = tuple[Ids, np.ndarray]
+
+MOST_PENDING = 16
 SUSPECT_SPELLINGS = {
     r"^\d+\.0$": "Ids are text, so '7.0' and '7' are different ids.",
     r"^\d[.,]\d+E\+\d\d$": "A spreadsheet has rounded them, which merges ids. Export the column as text.",
@@ -38,30 +44,22 @@ def table_log(table: Table, options: ReadOptions, report: Report) -> Log:
     layout = find_layout(table, options, report)
     report.format = table.format
     log = _parsed(table, layout, options, report)
-    pa.default_memory_pool().release_unused()  # The text is done with, and merging needs the room.
     if table.format == "lines":
         report.columns = {}
     return log
 
 
 def _parsed(table: Table, layout: Layout, options: ReadOptions, report: Report) -> Log:
-    loaded = table.load(list(layout.columns.values()), layout.start)
-    columns = {role: decoded(column) for role, column in zip(layout.columns, loaded, strict=True)}
-    with ThreadPoolExecutor(2) as pool:
-        encoded = pool.map(encode_ids, [columns.pop("user"), columns.pop("item")], ["user", "item"])
-        (users, user_rows), (items, item_rows) = encoded
+    (users, user_rows), (items, item_rows), columns = _loaded(table, layout)
     pairs = Pairs(user_rows, item_rows)
     report.rows += len(pairs)
     _remark_on_spelling(users, "user", report)
     _remark_on_spelling(items, "item", report)
 
-    usable = (user_rows >= 0) & (item_rows >= 0)
-    report.drop("rows with no user id", np.count_nonzero(user_rows < 0))
-    report.drop("rows with no item id", np.count_nonzero((user_rows >= 0) & (item_rows < 0)))
-    if table.names is None and layout.names:  # Joined exports repeat their header.
-        is_header = _is(users, user_rows, layout.name("user")) & _is(items, item_rows, layout.name("item")) & usable
-        report.drop("rows that repeat the header", np.count_nonzero(is_header))
-        usable &= ~is_header
+    usable = np.ones(len(pairs), bool)
+    for reason, rows in _unusable(users, items, pairs, layout if table.names is None else None):
+        report.drop(reason, np.count_nonzero(rows & usable))
+        usable &= ~rows
     if not usable.all():
         pairs = pairs[usable]
         columns = {role: column.take(as_arrow(np.flatnonzero(usable))) for role, column in columns.items()}
@@ -80,14 +78,51 @@ def _parsed(table: Table, layout: Layout, options: ReadOptions, report: Report) 
         raise LightcfError(f"{described('weight')} is empty. Pass {hint('weight', 'none')} to read no weights.")
     report.drop("rows with no weight", np.count_nonzero(is_missing))
     name = layout.name("weight")
-    pairs = replace(pairs, weights=weights)[~is_missing]
+    pairs = replace(pairs, weights=weights)
+    if is_missing.any():
+        pairs = pairs[~is_missing]
     if name is None:
         return Log(users, items, pairs, "unnamed")
     return Log(users, items, pairs, "rating" if plain(name) in RATINGS or plain(name).endswith("rating") else "amount")
 
 
-def _is(ids: Ids, rows: np.ndarray, name: str | None) -> np.ndarray:
-    return rows == pc.index(ids.text, text_array([name or ""])[0]).as_py()
+def _loaded(table: Table, layout: Layout) -> tuple[Numbered, Numbered, dict[str, pa.ChunkedArray]]:
+    """The numbered users and items, and the other columns. One batch is numbered while the next is parsed."""
+    users, items = IdColumn("user"), IdColumn("item")
+    others: defaultdict[str, list[pa.Array]] = defaultdict(list)
+    # A thread per column keeps its batches in order.
+    with ThreadPoolExecutor(1) as user_thread, ThreadPoolExecutor(1) as item_thread:
+        pending: deque[Future[None]] = deque()
+        for batch in filter(len, table.load(list(layout.columns.values()), layout.start)):
+            columns = {role: _plain(column, role) for role, column in zip(layout.columns, batch.columns, strict=True)}
+            pending.append(user_thread.submit(users.add, columns.pop("user")))
+            pending.append(item_thread.submit(items.add, columns.pop("item")))
+            for role, column in columns.items():
+                others[role].append(column)
+            while len(pending) > MOST_PENDING:
+                pending.popleft().result()
+        numbered_users, numbered_items = user_thread.submit(users.finish), item_thread.submit(items.finish)
+    for addition in pending:
+        addition.result()
+    joined = {role: pa.chunked_array(chunks) for role, chunks in others.items()}
+    return numbered_users.result(), numbered_items.result(), joined
+
+
+def _plain(column: pa.Array, role: str) -> pa.Array:
+    if pa.types.is_nested(column.type):
+        raise LightcfError(f"The {role} column holds {column.type}. Flatten it, or pass another {hint(role)}.")
+    return decoded(column)
+
+
+def _unusable(users: Ids, items: Ids, pairs: Pairs, layout: Layout | None) -> Iterator[tuple[str, np.ndarray]]:
+    for role, rows in (("user", pairs.users), ("item", pairs.items)):
+        if rows.min(initial=0) < 0:
+            yield f"rows with no {role} id", rows < 0
+    if layout and layout.names:  # Joined exports repeat their header.
+        names = text_array([layout.name("user") or "", layout.name("item") or ""])
+        user, item = pc.index(users.text, names[0]).as_py(), pc.index(items.text, names[1]).as_py()
+        if min(user, item) >= 0:
+            yield "rows that repeat the header", (pairs.users == user) & (pairs.items == item)
 
 
 def _remark_on_spelling(ids: Ids, role: str, report: Report) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 
 def _with_suffixes(stems: str, suffixes: str) -> set[str]:
@@ -38,6 +39,7 @@ USUAL: dict[str, list[set[str]]] = {
 }
 
 
+@lru_cache(1024)
 def plain(name: str) -> str:
     """A name without its letter case, its punctuation and RecBole's `:type` suffix."""
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.casefold())

@@ -33,9 +33,8 @@ class Dataset:
     test: Interactions | None = None
 
     def notes(self) -> list[str]:
-        return [
-            note for part in (self.train, self.valid, self.test) if part is not None for note in part.report.notes()
-        ]
+        parts = [part for part in (self.train, self.valid, self.test) if part is not None]
+        return list(dict.fromkeys(note for part in parts for note in part.report.notes()))
 
 
 def read(source: Any, **options: Any) -> Interactions:

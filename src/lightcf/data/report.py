@@ -3,8 +3,10 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
 
-def counted(count: int, noun: str) -> str:
+
+def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -21,7 +23,7 @@ class Report:
     dropped: dict[str, int] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
 
-    def drop(self, reason: str, count: int) -> None:
+    def drop(self, reason: str, count: int | np.integer) -> None:
         """Count what was left out, with a `reason` such as "rows with no user id"."""
         if count:
             self.dropped[reason] = self.dropped.get(reason, 0) + int(count)

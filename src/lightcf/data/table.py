@@ -1,11 +1,12 @@
 """What every tabular format is reduced to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 HEAD_ROWS = 200
+BATCH_ROWS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -13,14 +14,21 @@ class Table:
     """A source whose columns are loaded only once they have been chosen.
 
     `head` holds the first rows as text. `names` is None where a header, if there is one, is still among them.
-    `load(columns, start)` gives those columns from row `start` of the head to the end of the source.
+    `load(columns, start)` gives those columns from row `start` of the head to the end, in batches.
     """
 
     format: str
     head: list[list[str]]
-    load: Callable[[list[int], int], list[pa.ChunkedArray]]
+    load: Callable[[list[int], int], Iterable[pa.RecordBatch]]
     names: list[str] | None = None
     separator: str | None = None
+
+
+def loaded_table(format: str, table: pa.Table, *, has_names: bool = True) -> Table:
+    def load(columns: list[int], start: int) -> list[pa.RecordBatch]:
+        return table.slice(start).select(columns).to_batches(BATCH_ROWS)
+
+    return Table(format, head_of(table), load, table.column_names if has_names else None)
 
 
 def head_of(table: pa.Table) -> list[list[str]]:

@@ -15,7 +15,7 @@ from lightcf.data.options import hint
 from lightcf.errors import LightcfError
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-BLOCK_CHARACTERS = 1 << 23
+BLOCK_CHARACTERS = 1 << 22
 LONGEST_QUOTED_CELL_LINES = 1000
 
 
@@ -54,11 +54,3 @@ def blocks(path: Path, encoding: str | None, skip_lines: int = 0) -> Iterator[st
                     if line.count('"') % 2:
                         break
             yield "".join(pieces)
-
-
-def single_spaced(text: str) -> str:
-    """One space between words, and none at the ends of a line. A regular expression is ten times slower."""
-    text = text.replace("\t", " ")
-    while "  " in text:
-        text = text.replace("  ", " ")
-    return text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.data.arrays import as_floats, decoded, take_or_null
+from lightcf.data.arrays import as_floats, decoded, take_or_null, text_array
 from lightcf.data.formats import file_table, frame_table
 from lightcf.data.header import MOST_TITLE_ROWS
+from lightcf.data.id_column import IdColumn
 from lightcf.data.names import named, recognised
 from lightcf.data.options import ReadOptions
 from lightcf.data.report import Report
 from lightcf.data.text import existing_file
-from lightcf.data.values import encode_ids
 from lightcf.errors import LightcfError
 from lightcf.ids import Ids
 
@@ -38,11 +38,14 @@ def read_titles(source: Any, items: Ids, item_column: str, encoding: str | None)
     if table.format == "lines" or not any(len(row) > 1 for row in table.head[start:]):
         raise LightcfError(f"There are no titles in {report.source}. It needs a column of item ids and one of titles.")
 
-    keys, titles = map(decoded, table.load(columns, start))
-    ids, rows = encode_ids(keys, "item")
-    if pa.types.is_nested(titles.type):
-        raise LightcfError(f"The titles in {report.source} are not text. Name their column 'title'.")
-    text = pc.utf8_trim_whitespace(titles.cast(pa.large_string()).combine_chunks())
+    keys, texts = IdColumn("item"), [text_array([])]
+    for batch in filter(len, table.load(columns, start)):
+        if any(pa.types.is_nested(column.type) for column in batch.columns):
+            raise LightcfError(f"The titles in {report.source} are not text. Name their column 'title'.")
+        keys.add(decoded(batch[0]))
+        texts.append(decoded(batch[1]).cast(pa.large_string()))
+    ids, rows = keys.finish()
+    text = pc.utf8_trim_whitespace(pa.concat_arrays(texts))
     known = np.flatnonzero((as_floats(pc.binary_length(text)) > 0) & (rows >= 0))[::-1]
     first = np.full(len(ids) + 1, -1)  # The extra place answers for unknown items.
     first[rows[known]] = known

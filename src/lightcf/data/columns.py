@@ -41,7 +41,7 @@ def find_layout(table: Table, options: ReadOptions, report: Report) -> Layout:
     columns = {
         role: _given(role, choice, names or [], width, shown)
         for role, choice in choices.items()
-        if role not in unset and (role in ("user", "item") or str(choice).lower() != "none")
+        if role not in unset and not options.declines(role)
     }
     if len(set(columns.values())) < len(columns):
         raise LightcfError(f"One column was given for two roles in {shown}Give each role its own column.")

@@ -22,7 +22,7 @@ def named_row(rows: list[list[str]], options: ReadOptions) -> int | None:
         columns = set()
         for role in ROLES:
             given = getattr(options, role)
-            is_name = isinstance(given, str) and not given.isdecimal() and given.lower() != "none"
+            is_name = isinstance(given, str) and not given.isdecimal() and not options.declines(role)
             columns.update(((is_name and named(row, given)) or recognised(row, role))[:1])
         return len(columns)
 

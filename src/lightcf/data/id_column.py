@@ -39,7 +39,8 @@ class IdColumn:
             raise LightcfError(f"The {self._role} id {broken[0].as_py()[:60]!r} spans lines. Close its quotes.")
         ids, rows = _sorted_distinct(text)
         cell_rows, start = np.empty(sum(map(len, self._numbers)), np.int32), 0
-        for numbers in self._numbers:
+        while self._numbers:
+            numbers = self._numbers.pop(0)
             rows.take(numbers, out=cell_rows[start : start + len(numbers)], mode="wrap")  # "raise" would buffer.
             start += len(numbers)
         return ids, cell_rows

@@ -18,7 +18,7 @@ from lightcf.data.options import ReadOptions, hint
 from lightcf.data.pairs import Pairs, Weighting
 from lightcf.data.report import Report
 from lightcf.data.table import Table
-from lightcf.data.times import parse_times
+from lightcf.data.times import parse_times, without_serial_days
 from lightcf.data.weights import parse_weights
 from lightcf.errors import LightcfError
 from lightcf.ids import Ids, as_arrow
@@ -69,7 +69,9 @@ def _parsed(table: Table, layout: Layout, options: ReadOptions, report: Report) 
 
     if "time" in columns and len(pairs):
         times = parse_times(columns["time"], described("time"), options.time_format)
-        pairs = replace(pairs, times=None if np.isnan(times).all() else times)
+        if not np.isnan(times).all():
+            is_date = "date" in plain(layout.name("time") or "")
+            pairs = replace(pairs, times=without_serial_days(times) if is_date else times)
     if "weight" not in columns or not len(pairs):
         return Log(users, items, pairs, "none")
     weights = parse_weights(columns["weight"], described("weight"), options.decimal)

@@ -27,7 +27,7 @@ def matrix_log(matrix: Any, options: ReadOptions, report: Report) -> Log:
     pairs = Pairs(entries.row, entries.col, entries.data.astype(np.float64))[entries.data != 0]
     report.rows = len(pairs)
     users, items = (numbered_ids(np.arange(size)) for size in entries.shape)
-    if str(options.weight).lower() == "none" or (options.min_rating is None and np.all(pairs.weights == 1)):
+    if options.declines("weight") or (options.min_rating is None and np.all(pairs.weights == 1)):
         return Log(users, items, Pairs(pairs.users, pairs.items), "none")
     return Log(users, items, pairs, "amount")
 

@@ -47,6 +47,11 @@ class ReadOptions:
     decimal: str | None = _option("The decimal mark of weights: '.' or ','.")
     sheet: str | int | None = _option("The sheet of a workbook: its name, or its position from 1.")
 
+    def declines(self, role: str) -> bool:
+        """Whether the weights or the times are to be left unread."""
+        choice = getattr(self, role)
+        return role in ("weight", "time") and isinstance(choice, str) and choice.lower() == "none"
+
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):
             raise LightcfError(f"Unknown format {self.format!r}. For {hint('format')}, use {', '.join(FORMATS)}.")

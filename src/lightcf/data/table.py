@@ -32,7 +32,11 @@ def loaded_table(format: str, table: pa.Table, *, has_names: bool = True) -> Tab
 
 
 def head_of(table: pa.Table) -> list[list[str]]:
-    columns = (column.to_pylist() for column in table.slice(0, HEAD_ROWS).columns)
+    # Python's own times cannot hold every Arrow time.
+    columns = (
+        (column.cast(pa.string()) if pa.types.is_temporal(column.type) else column).to_pylist()
+        for column in table.slice(0, HEAD_ROWS).columns
+    )
     return [["" if cell is None else str(cell).strip() for cell in row] for row in zip(*columns, strict=True)]
 
 

@@ -1,5 +1,6 @@
 """Turning a loaded column into times: seconds since 1970 in UTC, with NaN where one is missing."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -12,6 +13,7 @@ from lightcf.data.weights import MISSING
 from lightcf.errors import LightcfError
 
 LATEST_SECONDS = 1e11  # Beyond the year 5000, so larger numbers count a finer unit.
+SERIAL_DAYS = 25569, 73051  # 1970 and 2100.
 CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y")
 DAY_FIRST = ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%Y", "%d.%m.%y", "%d.%m.%Y", *NAMED_MONTHS)
@@ -37,6 +39,13 @@ def parse_times(column: pa.ChunkedArray, name: str, time_format: str | None) -> 
                 return _seconds(column.cast(pa.timestamp("us", zone)))
     values, codes = distinct(column)
     return _typed_times(values, name, time_format)[codes]
+
+
+def without_serial_days(times: np.ndarray) -> np.ndarray:
+    """Convert the values of a date column if they are a spreadsheet's day numbers."""
+    first, last = SERIAL_DAYS
+    is_serial = first <= np.nanmin(times) and np.nanmax(times) < last
+    return np.round((times - first) * 86400) if is_serial else times
 
 
 def _seconds(timestamps: pa.ChunkedArray) -> np.ndarray:
@@ -82,5 +91,10 @@ def _typed_times(values: pa.Array, name: str, time_format: str | None) -> np.nda
         raise LightcfError(f"{name} holds {cell[:60]!r}, which is not a time that can be read. {remedy}")
     if len(unclear := np.flatnonzero(np.abs(readings[0] - readings[-1]) > 0)):
         cell = parsed["cell"][int(unclear[0])].as_py()
-        raise LightcfError(f"In {name}, {cell!r} could have the day or the month first. {remedy}")
+        mark, year = "/" if "/" in cell else "-", "%Y" if re.match(r"\d+\D\d+\D\d{4}", cell) else "%y"
+        day_first, month_first = mark.join(["%d", "%m", year]), mark.join(["%m", "%d", year])
+        raise LightcfError(
+            f"In {name}, {cell!r} could have the day or the month first. Say which, with "
+            f"{hint('time_format', day_first)} or {hint('time_format', month_first)}."
+        )
     return readings[0]

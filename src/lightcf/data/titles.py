@@ -23,7 +23,7 @@ def read_titles(source: Any, items: Ids, item_column: str, encoding: str | None)
     """The first title of each item, or null. Without usual names, the columns are the id and then the title."""
     if isinstance(source, str | PathLike):
         report = Report(source=str(source))
-        table = file_table(existing_file(source), ReadOptions(encoding=encoding), report)
+        table = file_table(existing_file(source), ReadOptions(encoding=encoding, header=True), report)
     else:
         report, table = Report(source="the table of titles"), frame_table(source)
     # A header that is not recognised does no harm: it is one more id that no item has.
@@ -35,7 +35,7 @@ def read_titles(source: Any, items: Ids, item_column: str, encoding: str | None)
         if key and len(names) > 1:
             columns, start = [key[0], titles[0] if titles else int(key[0] == 0)], row + (table.names is None)
             break
-    if table.format == "lines" or not any(len(row) > 1 for row in table.head[start:]):
+    if not any(len(row) > 1 for row in table.head[start:]):
         raise LightcfError(f"There are no titles in {report.source}. It needs a column of item ids and one of titles.")
 
     keys, texts = IdColumn("item"), [text_array([])]

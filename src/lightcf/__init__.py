@@ -1,0 +1,36 @@
+"""Fast graph collaborative filtering.
+
+Names are imported on first use, so that loading a model and recommending never import PyTorch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lightcf.data import *  # noqa: F403
+    from lightcf.errors import *  # noqa: F403
+    from lightcf.fitting import fit as fit
+    from lightcf.models import *  # noqa: F403
+    from lightcf.recommender import *  # noqa: F403
+    from lightcf.recommender.output import write_tables as write_tables
+
+_EXPORTS = {
+    "data": ["Interactions", "read", "read_dataset", "sample_shop"],
+    "errors": ["Diverged", "LightcfError"],
+    "fitting": ["fit"],
+    "models": ["MF", "LightGCN", "Model", "Popularity"],
+    "recommender": ["Recommender", "load"],
+    "recommender.output": ["write_tables"],
+}
+__all__ = [name for names in _EXPORTS.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f"lightcf.{module}"), name)
+    raise AttributeError(f"module 'lightcf' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

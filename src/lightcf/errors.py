@@ -1,5 +1,19 @@
 """The error for anything that the caller can put right."""
 
+from numbers import Integral
+from typing import Any
+
 
 class LightcfError(ValueError):
     """A mistake in the input or the settings. The message names the cause and the remedy."""
+
+
+class Diverged(LightcfError):
+    """Training met a number that is not finite."""
+
+
+def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        limits = f"{least} or more" if most == 2**63 - 1 else f"from {least} to {most:,}"
+        raise LightcfError(f"{name} must be a whole number, {limits}, not {value!r}.")
+    return int(value)

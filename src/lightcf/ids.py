@@ -1,7 +1,8 @@
 """The map between the user's own ids and row numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +10,14 @@ import pyarrow as pa
 
 def as_arrow(values: np.ndarray) -> pa.Array:
     """Wrap a vector of numbers. `pa.array` would import pandas, which costs more than a whole command."""
-    values = np.ascontiguousarray(values)
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
+
+
+def text_array(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    offsets = np.array([0, *accumulate(map(len, encoded))], np.int64)
+    return pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
 def id_text(value: object) -> str:
@@ -18,6 +25,15 @@ def id_text(value: object) -> str:
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def id_list(ids: object) -> list[str]:
+    """One id or any collection of them, as text."""
+    if isinstance(ids, Ids):
+        return ids.text.to_pylist()
+    if isinstance(ids, pa.Array | pa.ChunkedArray):
+        ids = ids.to_pylist()
+    return [id_text(each) for each in (ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids])]
 
 
 class Ids:
@@ -38,8 +54,11 @@ class Ids:
 
     def rows(self, ids: "Ids | Iterable[object]") -> np.ndarray:
         """The row of each id, or -1 where it is unknown."""
-        names = ids.text.to_pylist() if isinstance(ids, Ids) else map(id_text, ids)
-        return np.array([self._rows.get(name, -1) for name in names], np.int32)
+        return np.array([self._rows.get(name, -1) for name in id_list(ids)], np.int32)
 
     def take(self, rows: np.ndarray) -> pa.Array:
         return self.text.take(as_arrow(rows))
+
+    def extended(self, more: "Ids") -> "Ids":
+        """These ids in their rows, then those of `more` that are new."""
+        return Ids(pa.concat_arrays([self.text, more.take(np.flatnonzero(self.rows(more) < 0))]))

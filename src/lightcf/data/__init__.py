@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from lightcf.data.reading import Dataset as Dataset
     from lightcf.data.reading import read as read
     from lightcf.data.reading import read_dataset as read_dataset
+    from lightcf.data.reading import read_later as read_later
     from lightcf.data.sample import sample_shop as sample_shop
 
 _MODULES = {
@@ -25,6 +26,7 @@ _MODULES = {
     "read": "reading",
     "read_dataset": "reading",
     "read_ids": "lists",
+    "read_later": "reading",
     "sample_shop": "sample",
     "shared_pairs": "checks",
 }

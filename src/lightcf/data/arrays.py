@@ -1,13 +1,12 @@
 """Moving between Arrow, NumPy and Python without the calls that import pandas, which is slower than most reads."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.ids import Ids, as_arrow
+from lightcf.ids import Ids, as_arrow, text_array
 
 
 def as_numpy(values: pa.Array) -> np.ndarray:
@@ -44,12 +43,6 @@ def distinct(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct values, null included, and each cell's position among them."""
     chunks = column.dictionary_encode(null_encoding="encode").chunks
     return chunks[-1].dictionary, np.concatenate([as_numpy(chunk.indices) for chunk in chunks])
-
-
-def text_array(texts: Sequence[str]) -> pa.Array:
-    encoded = [text.encode() for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    return pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
 def numbered_ids(numbers: np.ndarray) -> Ids:

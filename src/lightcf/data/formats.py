@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from lightcf.data.arrays import as_table, text_array
+from lightcf.data.arrays import as_table
 from lightcf.data.delimited import text_table
 from lightcf.data.lines import lines_table
 from lightcf.data.names import named
@@ -19,7 +19,7 @@ from lightcf.data.sql import connect
 from lightcf.data.table import BATCH_ROWS, HEAD_ROWS, Table, head_of, loaded_table
 from lightcf.data.text import OPENERS
 from lightcf.errors import LightcfError
-from lightcf.ids import id_text
+from lightcf.ids import id_text, text_array
 
 SUFFIXES = {
     **dict.fromkeys([".parquet", ".pq"], "parquet"),

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.data.arrays import as_floats, as_numpy, distinct, is_text, text_array
+from lightcf.data.arrays import as_floats, as_numpy, distinct, is_text
 from lightcf.data.interning import LONGEST_BYTES, Interner
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids, id_text
+from lightcf.ids import Ids, id_text, text_array
 
 
 class IdColumn:

@@ -64,6 +64,16 @@ class Interactions:
         return (np.log1p(weights / np.float64(np.median(weights))) / np.log(2)).astype(np.float32)
 
     @cached_property
+    def graph(self) -> csr_array:
+        """`matrix` with `strengths` as its values: what models learn from."""
+        return csr_array((self.strengths, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
+
+    @cached_property
+    def seen(self) -> csr_array:
+        """Has an entry for every pair, liked or not."""
+        return self.matrix + self.disliked if self.disliked.nnz else self.matrix
+
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of the ids, pairs, weights and times."""
         digest = hashlib.sha256(json.dumps([self.users.text.to_pylist(), self.items.text.to_pylist()]).encode())
@@ -143,7 +153,7 @@ class Interactions:
 
         Amounts of a pair in both add up. Otherwise the later data decides its rating and whether it is liked.
         """
-        users, items = _extended(self.users, other.users), _extended(self.items, other.items)
+        users, items = self.users.extended(other.users), self.items.extended(other.items)
         old, new = self.aligned(users, items), other.aligned(users, items)
         (old_liked, old_disliked), (new_liked, new_disliked) = old._pairs(), new._pairs()
         weighting = self.weighting if other.weighting == "none" else other.weighting
@@ -180,10 +190,6 @@ class Interactions:
         return self._with(
             liked, disliked, users=Ids(self.users.take(users)), items=Ids(self.items.take(items)), titles=titles
         )
-
-
-def _extended(known: Ids, more: Ids) -> Ids:
-    return Ids(pa.concat_arrays([known.text, more.take(np.flatnonzero(known.rows(more) < 0))]))
 
 
 def _first_known(first: pa.Array | None, second: pa.Array | None) -> pa.Array | None:

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.data.arrays import as_numpy, text_array
+from lightcf.data.arrays import as_numpy
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
 from lightcf.data.table import Table, loaded_table, preview
 from lightcf.data.text import blocks
 from lightcf.errors import LightcfError
-from lightcf.ids import as_arrow
+from lightcf.ids import as_arrow, text_array
 
 TABLE_SHARE = 0.8  # Where this share of the lines has one width, the rest may be damaged rows.
 

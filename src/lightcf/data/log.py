@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.data.arrays import decoded, text_array
+from lightcf.data.arrays import decoded
 from lightcf.data.columns import Layout, find_layout
 from lightcf.data.id_column import IdColumn
 from lightcf.data.names import RATINGS, plain
@@ -21,7 +21,7 @@ from lightcf.data.table import Table
 from lightcf.data.times import parse_times, without_serial_days
 from lightcf.data.weights import parse_weights
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids, as_arrow
+from lightcf.ids import Ids, as_arrow, text_array
 
 Numbered = tuple[Ids, np.ndarray]
 

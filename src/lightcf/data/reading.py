@@ -60,6 +60,16 @@ def read_dataset(source: Any, **options: Any) -> Dataset:
     return Dataset(**parts)
 
 
+def read_later(source: Any, train: Interactions, part: str, **options: Any) -> Interactions:
+    """Read test, validation or update data, on the rating scale of `train`. A folder gives its `part`."""
+    if isinstance(source, Interactions):
+        return source.compact()
+    paths, settings = _locate(source, options)
+    if part not in paths and len(paths) > 1:
+        raise LightcfError(f"{source} has no {part} part. Pass a file.")
+    return _read_held_out(paths.get(part, paths["train"]), settings, train).compact()
+
+
 def _locate(source: Any, keywords: dict[str, Any]) -> tuple[dict[str, Any], ReadOptions]:
     known = [option.name for option in fields(ReadOptions)]
     if unknown := keywords.keys() - known:
@@ -88,7 +98,7 @@ def _read_train(source: Any, options: ReadOptions) -> Interactions:
     return data
 
 
-def _read_held_out(path: Path, options: ReadOptions, train: Interactions) -> Interactions:
+def _read_held_out(path: Any, options: ReadOptions, train: Interactions) -> Interactions:
     try:
         return _read_part(path, options, train)
     except LinesOrTableError:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.data.arrays import as_floats, decoded, take_or_null, text_array
+from lightcf.data.arrays import as_floats, decoded, take_or_null
 from lightcf.data.formats import file_table, frame_table
 from lightcf.data.header import MOST_TITLE_ROWS
 from lightcf.data.id_column import IdColumn
@@ -16,7 +16,7 @@ from lightcf.data.options import ReadOptions
 from lightcf.data.report import Report
 from lightcf.data.text import existing_file
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids
+from lightcf.ids import Ids, text_array
 
 
 def read_titles(source: Any, items: Ids, item_column: str, encoding: str | None) -> pa.Array:

@@ -1,0 +1,3 @@
+from lightcf.cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""The container for models and checkpoints: safetensors with a JSON description, a version and a checksum."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from lightcf.errors import LightcfError
+from lightcf.files import replacing
+
+VERSION = 1
+
+
+def _checksum(header: str, arrays: dict[str, np.ndarray]) -> np.ndarray:
+    crc = zlib.crc32(header.encode())
+    for name, values in sorted(arrays.items()):
+        crc = zlib.crc32(f"{name} {values.dtype} {values.shape}".encode(), crc)
+        crc = zlib.crc32(values.data, crc)
+    return np.array([crc], np.int64)
+
+
+def write_archive(path: Path, kind: str, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    arrays = {name: np.asarray(values, order="C") for name, values in arrays.items()}
+    # One metadata entry, because several are written in any order and equal models should be equal files.
+    header = json.dumps({"kind": kind, "version": VERSION, "description": description})
+    with replacing(path) as draft:
+        try:
+            save_file(arrays | {"crc32": _checksum(header, arrays)}, draft, {"lightcf": header})
+        except SafetensorError as error:
+            raise OSError(str(error)) from None
+
+
+def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    if not path.is_file():
+        raise LightcfError(f"There is no {kind} file at {path}. Check the path.")
+    damaged = LightcfError(f"{path} is damaged or is not a lightcf {kind}. Restore it from a copy, or train again.")
+    try:
+        with safe_open(path, "numpy") as file:
+            text = file.metadata()["lightcf"]
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        header, checksum = json.loads(text), arrays.pop("crc32")
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        raise damaged from None
+    except OSError as error:
+        raise LightcfError(f"Cannot read {path}: {error}.") from None
+    if not np.array_equal(checksum, _checksum(text, arrays)):
+        raise damaged
+    if header["version"] > VERSION:
+        raise LightcfError(f"{path} has format version {header['version']}. Upgrade lightcf to open it.")
+    if header["kind"] != kind:
+        raise LightcfError(f"{path} is a {header['kind']}, not a {kind}. `fit --resume` finishes a checkpoint's run.")
+    return header["description"], arrays
+
+
+def is_archive(path: Path) -> bool:
+    """Whether a file is meant as a model or a checkpoint, even a damaged one."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return path.suffix in (".safetensors", ".checkpoint") or file.read(32)[8:].startswith(b'{"__metadata__"')

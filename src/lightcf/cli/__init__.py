@@ -1,0 +1,42 @@
+"""The `lightcf` command: a thin front on the Python API. Commands import what they need when they run."""
+
+import gc
+import sys
+
+import typer
+
+from lightcf.cli import learning, using
+from lightcf.cli.display import note, notes_to_stderr
+from lightcf.errors import LightcfError
+
+app = typer.Typer(
+    help="Recommendations from an interaction log, by graph collaborative filtering.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (learning.demo, using.inspect, learning.fit, using.evaluate, using.recommend):
+    app.command()(command)
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and return its exit status."""
+    try:
+        with notes_to_stderr():
+            app(arguments, prog_name="lightcf")
+    except LightcfError as error:
+        note(f"Error: {error}")
+        return 2
+    except SystemExit as finished:
+        return int(finished.code or 0)
+    return 0
+
+
+def main() -> None:
+    # Imports make a great many objects that live until exit. Collecting them is a third of a short command.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,102 @@
+"""Commands that train."""
+
+import itertools
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import lightcf
+from lightcf.cli.display import note, print_result, print_rows
+from lightcf.cli.options import Changes, Cutoffs, Data, Json, Threads, check_output, parse_changes, reads_data
+from lightcf.cli.scoring import read_test, score
+
+
+def demo(as_json: Json = False) -> None:
+    """Train on a built-in sample shop, score against popularity and show some lists."""
+    shop = lightcf.sample_shop()
+    train, test = shop.split(test=0.2, seed=0)
+    note(
+        f"A synthetic shop, made up for this demo: {len(shop.users):,} customers, {len(shop.items):,} products and "
+        f"{len(shop):,} purchases.",
+        "Training on 80% of the purchases. The first run also compiles the kernels, which takes some seconds.",
+    )
+    recommenders = {name: lightcf.fit(train, name) for name in ("lightgcn", "popularity")}
+    metrics = {name: recommender.evaluate(test) for name, recommender in recommenders.items()}
+    customers = shop.users.text[:3].to_pylist()
+    lists = {name: recommenders["lightgcn"].recommend(name, k=5) for name in customers}
+    if as_json:
+        rows = [row for table in lists.values() for row in table.to_pylist()]
+        print_result({"synthetic": True, "metrics": metrics, "recommendations": rows}, as_json)
+        return
+    print("\nOn the other 20% of the synthetic purchases:")
+    shown = ["recall@20", "ndcg@20"]
+    print_rows([["model", *shown], *([name, *(values[key] for key in shown)] for name, values in metrics.items())])
+    for row, (name, table) in enumerate(lists.items()):
+        bought = train.items.take(train.matrix[[row]].indices[:6]).to_pylist()
+        print(f"\n{name} bought: {', '.join(bought)}\n  recommended: {', '.join(table['item'].to_pylist())}")
+    print("\nOn your own log: lightcf fit orders.csv")
+
+
+@reads_data
+def fit(
+    data: Data,
+    *,
+    out: Annotated[Path | None, Option(help="The model file to write.  [default: a new name]")] = None,
+    test: Annotated[str | None, Option(help="Test data to score the finished model on.")] = None,
+    model: Annotated[str, Option(help="The model's name.")] = "lightgcn",
+    preset: Annotated[str | None, Option(help="'paper' or 'paper:SET' for the authors' settings.")] = None,
+    sampler: Annotated[str | None, Option(help="How training pairs are drawn.")] = None,
+    changes: Changes = None,
+    epochs: Annotated[int | None, Option(help="Train exactly this long, with no validation.")] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    device: Annotated[str, Option(help="cpu, cuda, cuda:N or mps.")] = "cpu",
+    threads: Threads = None,
+    resume: Annotated[bool, Option("--resume", help="Carry on from this command's checkpoint.")] = False,
+    k: Cutoffs = None,
+    as_json: Json = False,
+    reading: dict[str, Any],
+) -> None:
+    """Train a model and save it."""
+    from lightcf.data import check_shared_ids
+    from lightcf.kernels.threads import limit_threads
+    from lightcf.training.settings import resolve
+
+    settings = parse_changes(changes, sampler=sampler, epochs=epochs)
+    name = resolve(model, preset, settings)[0].name
+    out = out or unused_name(name)
+    check_output(out, data, test, reading.get("titles"))
+    dataset = lightcf.read_dataset(data, **reading)
+    note(*dataset.notes())
+    held_out = dataset.test if test is None else read_test(test, dataset.train, reading)
+    if held_out is not None:
+        check_shared_ids(dataset.train.users, dataset.train.items, held_out)
+    with limit_threads(threads):
+        try:
+            recommender = lightcf.fit(
+                dataset.train,
+                model,
+                preset=preset,
+                valid=dataset.valid,
+                seed=seed,
+                device=device,
+                out=out,
+                resume=resume,
+                **settings,
+            )
+        except KeyboardInterrupt as stop:
+            note(*(f"{message} To carry on, repeat the command with --resume." for message in stop.args))
+            raise
+        counts = dataset.train.summary()
+        result = {key: counts[key] for key in ("users", "items", "interactions")}
+        result |= {key: recommender.about[key] for key in ("model", "epochs", "steps", "warnings")}
+        result |= {"train_seconds": recommender.train_seconds, "out": str(out)}
+        if held_out is not None:
+            result |= score(recommender, held_out, k)
+    note(f"Saved the model to {out}.")
+    print_result(result, as_json)
+
+
+def unused_name(stem: str) -> Path:
+    names = (Path(f"{stem}{f'-{number}' * (number > 1)}.safetensors") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())

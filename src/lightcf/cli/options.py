@@ -1,0 +1,67 @@
+"""Arguments that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from lightcf.data.options import ReadOptions, flag
+from lightcf.errors import LightcfError
+
+Data = Annotated[str, Argument(help="A file, a benchmark folder or the name of a standard split.")]
+ModelFile = Annotated[Path, Argument(help="A model file.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Cutoffs = Annotated[
+    list[int] | None, Option("-k", min=1, help="Length of the scored lists; may repeat.  [default: 20]")
+]
+Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads.  [default: all]")]
+Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; may repeat.")]
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command an option for each of `ReadOptions`. Those that were passed arrive as `reading`."""
+    options = {}
+    for field in fields(ReadOptions):
+        kind = field.type if field.type in (int | None, float | None, bool | None) else str | None
+        name = f"{flag(field.name)}/{flag('no_' + field.name)}" if kind == bool | None else flag(field.name)
+        annotation = Annotated[kind, Option(name, help=field.metadata["help"], show_default=False)]  # type: ignore[valid-type]
+        options[field.name] = inspect.Parameter(
+            f"read_{field.name}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        )
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        given = {name: arguments.pop(parameter.name) for name, parameter in options.items()}
+        command(**arguments, reading={name: value for name, value in given.items() if value is not None})
+
+    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "reading"]
+    wrapper.__signature__ = inspect.Signature([*own, *options.values()])  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *options.values()]}
+    return wrapper
+
+
+def parse_changes(changes: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """`--set` values, and the `flags` that were passed. The settings themselves turn text into numbers."""
+    values: dict[str, Any] = {}
+    for change in changes or []:
+        name, equals, value = (part.strip().lower() for part in change.partition("="))
+        if not equals:
+            raise LightcfError(f"--set takes KEY=VALUE, such as dim=128, not {change!r}.")
+        values[name.replace("-", "_")] = None if value == "none" else value
+    return values | {name: value for name, value in flags.items() if value is not None}
+
+
+def check_output(out: Path, *inputs: str | Path | None) -> None:
+    """Refuse to write where that would fail, or would destroy one of the command's own inputs."""
+    from lightcf.archive import is_archive
+    from lightcf.files import check_writable
+
+    check_writable(out)
+    for source in (Path(path) for path in inputs if path is not None and out.exists()):
+        in_folder = source.is_dir() and out.parent.samefile(source) and not is_archive(out)
+        if in_folder or (source.exists() and out.samefile(source)):
+            raise LightcfError(f"--out {out} would replace this command's own input. Choose another name.")

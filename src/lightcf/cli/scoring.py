@@ -1,0 +1,30 @@
+"""Reading test data for a model, and saying what could not be scored."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lightcf.cli.display import note
+
+if TYPE_CHECKING:
+    from lightcf import Interactions, Recommender
+
+CAVEATS = {
+    "unknown_users": "Test users with no liked item in training, scored on popular items",
+    "unknown_items": "Test items that nobody liked in training, counted as misses",
+    "seen_pairs": "Test pairs already seen in training, counted as misses",
+}
+
+
+def read_test(source: str | Path, train: "Interactions", reading: dict[str, Any]) -> "Interactions":
+    """A file, or the test part of a folder."""
+    from lightcf.data import read_later
+
+    test = read_later(source, train, part="test", **reading)
+    note(*test.report.notes())
+    return test
+
+
+def score(recommender: "Recommender", test: "Interactions", ks: list[int] | None) -> dict[str, Any]:
+    result = recommender.evaluate(test, k=ks or 20)
+    note(*(f"{text}: {result.counts[name]:,}." for name, text in CAVEATS.items() if result.counts[name]))
+    return {"metrics": result, "test": result.counts}

@@ -1,0 +1,129 @@
+"""The normalised user-item graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch.autograd import Function
+
+from lightcf.graph.polynomial import compiled_polynomial, portable_polynomial
+from lightcf.kernels import masks
+from lightcf.kernels.threads import spread
+from lightcf.ops import Distinct, take
+from lightcf.ops.memory import array, compiled, empty
+
+
+def normalised(matrix: sp.csr_array) -> sp.csr_array:
+    """Divide each entry by the square roots of its row's and its column's sum."""
+    by_user = np.repeat(matrix.sum(1, dtype=np.float64), np.diff(matrix.indptr))
+    by_user *= matrix.sum(0, dtype=np.float64)[matrix.indices]
+    return sp.csr_array((matrix.data / np.sqrt(by_user), matrix.indices, matrix.indptr), matrix.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """The matrix [[0, R̃], [R̃ᵀ, 0]] over users, then items, in CSR form. `graph @ table` is one layer."""
+
+    matrix: sp.csr_array  # R, before normalising
+    starts: Tensor
+    columns: Tensor
+    weights: Tensor
+    transposed_weights: Tensor  # the same tensor, unless dropout broke the symmetry
+    item_order: Tensor  # for each entry in the items' rows, the same pair's entry in the users' rows
+
+    @classmethod
+    def build(
+        cls, matrix: sp.csr_array, device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32
+    ) -> "Graph":
+        pairs = np.arange(matrix.nnz, dtype=np.int32)
+        by_item = sp.csr_array((pairs, matrix.indices, matrix.indptr), matrix.shape).tocsc()
+
+        def joined(*parts: np.ndarray) -> Tensor:
+            return torch.from_numpy(np.concatenate(parts, dtype=np.int32)).to(device)
+
+        order = joined(by_item.data)
+        values = torch.from_numpy(normalised(matrix).data).to(dtype).to(device)
+        weights = torch.cat([values, values.index_select(0, order)])
+        starts = joined(matrix.indptr, by_item.indptr[1:] + matrix.nnz)
+        return cls(matrix, starts, joined(matrix.indices + matrix.shape[0], by_item.indices), weights, weights, order)
+
+    @property
+    def users(self) -> int:
+        return self.matrix.shape[0]
+
+    @property
+    def items(self) -> int:
+        return self.matrix.shape[1]
+
+    @property
+    def nodes(self) -> int:
+        return self.users + self.items
+
+    @property
+    def pairs(self) -> int:
+        return len(self.item_order)
+
+    @cached_property
+    def degrees(self) -> Tensor:
+        return self.starts.diff().to(self.weights.dtype)
+
+    def __matmul__(self, table: Tensor) -> Tensor:
+        return self.propagate(table, (0, 1))
+
+    def propagate(self, table: Tensor, coefficients: Sequence[float], rows: Distinct | None = None) -> Tensor:
+        """Σ coefficients[l] · Aˡ table, or only its `rows`, which saves most of a product each way."""
+        if len(table) != self.nodes:
+            raise ValueError(f"the graph has {self.nodes} nodes, but the table has {len(table)} rows")
+        if len(coefficients) == 1:
+            layer = table if rows is None else take(table, rows.values)
+            return layer if coefficients[0] == 1 else coefficients[0] * layer
+        return _Propagate.apply(table, self, coefficients, rows)
+
+    def masked(self, mask: Tensor, scale: float) -> "Graph":
+        """The graph with some entries zeroed and the others scaled; its structure is shared, not rebuilt.
+
+        `mask` has a row for each pair. One column serves both directions; of two, the first keeps the message
+        to the user and the second the message to the item.
+        """
+        symmetric = mask.shape[1] == 1
+        if compiled(self.weights):
+            forward = empty(2 * self.pairs)
+            backward = forward if symmetric else empty(2 * self.pairs)
+            arguments = array(self.weights), array(self.item_order), array(mask), float(scale)
+            spread(masks.mask_weights, self.pairs, *arguments, forward.numpy(), backward.numpy(), work=32 * self.pairs)
+        else:
+            by_item, weights = mask.index_select(0, self.item_order), scale * self.weights
+            forward = weights * torch.cat([mask[:, 0], by_item[:, -1]])
+            backward = forward if symmetric else weights * torch.cat([mask[:, -1], by_item[:, 0]])
+        return replace(self, weights=forward, transposed_weights=backward)
+
+    def subgraph(self, mask: Tensor) -> "Graph":
+        """A new graph of the pairs that `mask` keeps, normalised by its own degrees."""
+        kept = self.matrix.copy()
+        kept.data *= mask.cpu().numpy()
+        kept.eliminate_zeros()
+        return Graph.build(kept, self.weights.device, self.weights.dtype)
+
+
+class _Propagate(Function):
+    """The map is linear, so its backward pass is the same map on the transpose and needs no stored layers."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, graph: Graph, coefficients: Sequence[float], rows: Distinct | None) -> Tensor:
+        ctx.arguments = graph, coefficients, rows
+        polynomial = compiled_polynomial if compiled(table) else portable_polynomial
+        return polynomial(graph.starts, graph.columns, graph.weights, coefficients, table, to_rows=rows)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        graph, coefficients, rows = ctx.arguments
+        polynomial = compiled_polynomial if compiled(gradient) else portable_polynomial
+        result = polynomial(
+            graph.starts, graph.columns, graph.transposed_weights, coefficients, gradient, from_rows=rows
+        )
+        return result, None, None, None

@@ -1,0 +1,59 @@
+"""Dropout masks, and the graph weights that follow from them."""
+
+import numpy as np
+
+from lightcf.kernels.random import below, fraction
+from lightcf.kernels.threads import kernel
+
+BLOCK = 256
+
+
+@kernel
+def bernoulli(start: int, stop: int, key: int, keep: float, mask: np.ndarray) -> None:
+    part = mask[start:stop]
+    for n in range(len(part)):
+        part[n] = fraction(key, start + n) < np.float32(keep)
+
+
+@kernel
+def exact_count(key: int, kept: int, order: np.ndarray, mask: np.ndarray) -> None:
+    """Keep exactly `kept` entries, by a partial Fisher–Yates shuffle of `order` that draws the smaller set."""
+    size = len(mask)
+    drawn_are_kept = 2 * kept <= size
+    for n in range(size):
+        order[n], mask[n] = n, not drawn_are_kept
+    swaps = min(kept, size - kept)
+    partners = np.empty(BLOCK, np.uint32)
+    for first in range(0, swaps, BLOCK):
+        # Drawing a block of partners apart from the swaps lets the draws vectorise.
+        for n in range(BLOCK):
+            partners[n] = first + n + below(key, first + n, size - first - n)
+        for n in range(min(BLOCK, swaps - first)):
+            mask[np.uint32(order[partners[n]])] = drawn_are_kept
+            order[partners[n]] = order[np.uint32(first + n)]
+
+
+@kernel
+def mask_weights(
+    start: int,
+    stop: int,
+    weights: np.ndarray,
+    item_order: np.ndarray,
+    mask: np.ndarray,
+    scale: float,
+    forward: np.ndarray,
+    backward: np.ndarray,
+) -> None:
+    """Weights of the masked graph and of its transpose, which may be one array if the mask has one column.
+
+    The graph holds the pairs twice: by user, then in `item_order`. A row of `mask` is a pair: whether the user
+    hears from the item, and whether the item hears from the user.
+    """
+    pairs, factor = len(item_order), np.float32(scale)
+    for n in range(np.uint64(start), np.uint64(stop)):
+        forward[n] = weights[n] * factor * mask[n, 0]
+        backward[n] = weights[n] * factor * mask[n, -1]
+    for n in range(np.uint64(start), np.uint64(stop)):
+        entry, pair = np.uint64(pairs) + n, np.uint32(item_order[n])
+        forward[entry] = weights[entry] * factor * mask[pair, -1]
+        backward[entry] = weights[entry] * factor * mask[pair, 0]

@@ -1,0 +1,69 @@
+"""The sparse-times-dense product, which is most of a training step."""
+
+import numpy as np
+
+from lightcf.kernels.simd import filled, lanes, load, prefetch, store
+from lightcf.kernels.threads import kernel, spread
+
+LOOKAHEAD = 16
+EVERY = np.empty(0, np.int32)
+
+
+@kernel
+def _product(
+    start: int,
+    stop: int,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    x: np.ndarray,
+    x_slots: np.ndarray,
+    scale: float,
+    base: np.ndarray,
+    base_slots: np.ndarray,
+    base_scale: float,
+    out: np.ndarray,
+) -> None:
+    last = len(columns) - 1
+    for position in range(start, stop):
+        row = rows[position] if len(rows) else position
+        total = filled(x, 0)
+        if len(x_slots):
+            for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                # An absent row counts as row 0 with no weight: cheaper than a branch that cannot be predicted.
+                slot = x_slots[np.uint32(columns[k])]
+                total += weights[k] * np.float32(slot >= 0) * load(x, max(slot, 0))
+        else:
+            for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                prefetch(x, columns[np.uint64(min(np.int64(k) + LOOKAHEAD, last))])
+                total += weights[k] * load(x, columns[k])
+        total = scale * total
+        slot = base_slots[row] if len(base_slots) else row
+        if base_scale != 0 and slot >= 0:
+            total += base_scale * load(base, slot)
+        store(out, position, total)
+
+
+def product(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    x: np.ndarray,
+    out: np.ndarray,
+    *,
+    scale: float = 1.0,
+    base: np.ndarray | None = None,
+    base_scale: float = 0.0,
+    rows: np.ndarray = EVERY,
+    x_slots: np.ndarray = EVERY,
+    base_slots: np.ndarray = EVERY,
+) -> None:
+    """Set `out` to `rows` of `scale · A x + base_scale · base`, for the CSR matrix A.
+
+    An operand that is zero in most rows can be passed as its other rows alone; its `slots` then give each
+    row's position in it, or -1.
+    """
+    operands = lanes(x), x_slots, float(scale), lanes(x if base is None else base), base_slots, float(base_scale)
+    work = (len(columns) * len(out) // (len(starts) - 1) + len(out)) * x.shape[1]
+    spread(_product, len(out), starts, columns, weights, rows, *operands, lanes(out), work=work)

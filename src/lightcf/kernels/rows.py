@@ -1,0 +1,80 @@
+"""Row-by-row work on tables. Each kernel is run through `spread`, on tables viewed by `lanes`."""
+
+import numpy as np
+
+from lightcf.kernels.simd import filled, load, prefetch, signed, store, total
+from lightcf.kernels.threads import kernel
+
+LOOKAHEAD = 8
+SHORTEST = 1e-12  # a shorter row is divided by this instead, so a zero row stays zero
+
+
+@kernel
+def gather(start: int, stop: int, table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    for n in range(start, stop):
+        prefetch(table, rows[min(n + LOOKAHEAD, stop - 1)])
+        store(out, n, load(table, rows[n]))
+
+
+@kernel
+def scatter(
+    start: int, stop: int, table: np.ndarray, rows: np.ndarray, factors: np.ndarray, to: np.ndarray, out: np.ndarray
+) -> None:
+    """Make rows `start:stop` of `out` the sums of `factors[n] · table[rows[n]]`, each added to row `to[n]`."""
+    for row in range(start, stop):
+        store(out, row, filled(out, 0))
+    mine = np.empty(len(to) + 1, np.int32)
+    count = 0
+    for n in range(len(to)):
+        mine[count] = n
+        count += (start <= to[n]) & (to[n] < stop)
+    for position in range(count):
+        n, ahead = mine[position], mine[min(position + LOOKAHEAD, count - 1)]
+        prefetch(table, rows[ahead])
+        prefetch(out, to[ahead])
+        store(out, to[n], load(out, to[n]) + factors[n] * load(table, rows[n]))
+
+
+@kernel
+def pair_dots(start: int, stop: int, table: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    for n in range(start, stop):
+        prefetch(table, left[min(n + LOOKAHEAD, stop - 1)])
+        prefetch(table, right[min(n + LOOKAHEAD, stop - 1)])
+        out[n] = total(load(table, left[n]) * load(table, right[n]))
+
+
+@kernel
+def scale(start: int, stop: int, table: np.ndarray, factors: np.ndarray, out: np.ndarray) -> None:
+    for n in range(start, stop):
+        store(out, n, factors[n] * load(table, n))
+
+
+@kernel
+def squared_lengths(start: int, stop: int, table: np.ndarray, out: np.ndarray) -> None:
+    for n in range(start, stop):
+        out[n] = total(load(table, n) * load(table, n))
+
+
+@kernel
+def normalize(start: int, stop: int, table: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
+    for n in range(start, stop):
+        row = load(table, n)
+        lengths[n] = max(np.sqrt(total(row * row)), SHORTEST)
+        store(out, n, row * (np.float32(1) / lengths[n]))
+
+
+@kernel
+def normalize_gradient(
+    start: int, stop: int, units: np.ndarray, lengths: np.ndarray, gradient: np.ndarray, out: np.ndarray
+) -> None:
+    for n in range(start, stop):
+        unit, pull = load(units, n), load(gradient, n)
+        store(out, n, (pull - total(pull * unit) * unit) * (np.float32(1) / lengths[n]))
+
+
+@kernel
+def perturb(start: int, stop: int, table: np.ndarray, noise: np.ndarray, length: float, out: np.ndarray) -> None:
+    """Add each row of `noise`, scaled to `length`, in the row's own orthant."""
+    for n in range(start, stop):
+        row, push = load(table, n), load(noise, n)
+        store(out, n, row + signed(push * (length / max(np.sqrt(total(push * push)), SHORTEST)), row))

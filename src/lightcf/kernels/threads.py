@@ -1,0 +1,67 @@
+"""Compiles kernels and spreads them over threads.
+
+Kernels release the GIL and run on ordinary Python threads. Unlike an OpenMP pool these sleep when idle, so
+they get along with PyTorch, threaded servers and busy neighbours. Each call writes only its own rows, so
+results do not depend on the number of threads.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+import numba
+
+kernel = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+
+# Waking a thread costs about as much as this many multiply-adds on data that is not in the cache.
+WORK_PER_THREAD = 1 << 20
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def thread_count() -> int:
+    return _limit.get() or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
+@contextmanager
+def limit_threads(threads: int | None) -> Iterator[None]:
+    token = _limit.set(threads or _limit.get())
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+@cache
+def _helpers(count: int, _process: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child inherits the pool but not its threads."""
+    return ThreadPoolExecutor(count, "lightcf")
+
+
+def spread(function: Callable[..., Any], count: int, *args: Any, work: int, parts: int = 4) -> list[Any]:
+    """Call `function(start, stop, *args)` over `range(count)` and return the results in order.
+
+    Each thread gets about `parts` ranges, handed out on demand so that uneven rows balance out.
+    """
+    threads = min(thread_count(), count, work // WORK_PER_THREAD)
+    if threads <= 1:
+        return [function(0, count, *args)]
+    pieces = min(count, threads * parts)
+    results = [None] * pieces
+    waiting = iter(range(pieces))
+
+    def drain() -> None:
+        for piece in waiting:
+            results[piece] = function(count * piece // pieces, count * (piece + 1) // pieces, *args)
+
+    pool = _helpers(thread_count() - 1, os.getpid())
+    helpers = [pool.submit(drain) for _ in range(threads - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return results

@@ -1,0 +1,27 @@
+"""The models, each a short file of settings, an encoder and loss terms."""
+
+from importlib.metadata import entry_points
+
+from lightcf.errors import LightcfError
+from lightcf.models.base import ClosedForm, Method, Model, Network
+from lightcf.models.batch import Batch
+from lightcf.models.lightgcn import MF, LightGCN
+from lightcf.models.popularity import Popularity
+from lightcf.settings import unknown
+
+__all__ = ["MF", "Batch", "ClosedForm", "LightGCN", "Method", "Model", "Network", "Popularity"]
+
+BUILT_IN: dict[str, type[Method]] = {kind.name: kind for kind in (LightGCN, MF, Popularity)}
+
+
+def find_model(name: str) -> type[Method]:
+    """A built-in model, or one that an installed package offers under the `lightcf.models` entry point."""
+    if name.lower() in BUILT_IN:
+        return BUILT_IN[name.lower()]
+    offered = entry_points(group="lightcf.models")
+    if name not in offered.names:
+        raise unknown("model", name, [*BUILT_IN, *sorted(offered.names)])
+    try:
+        return offered[name].load()
+    except (ImportError, AttributeError) as error:
+        raise LightcfError(f"Cannot load the model {name!r}: {error}. Reinstall the package that offers it.") from None

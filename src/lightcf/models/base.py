@@ -1,0 +1,96 @@
+"""What a model is: its settings, its encoder and its loss terms."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from lightcf.data import Interactions
+from lightcf.graph import Graph
+from lightcf.graph.dropout import EdgeDropout
+from lightcf.models.batch import Batch
+from lightcf.models.losses import RankingLoss
+from lightcf.ops import Draws, squared_norm, take
+from lightcf.recommender.scorer import Scorer
+from lightcf.settings import Settings
+
+
+class Method(Settings):
+    """Anything that `fit` can turn into a recommender."""
+
+    name: ClassVar[str]
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}
+
+
+class ClosedForm(Method):
+    """A method that needs no training."""
+
+    @abstractmethod
+    def solve(self, data: Interactions, seed: int) -> Scorer: ...
+
+
+@dataclass
+class Network:
+    """The state that a model works on."""
+
+    graph: Graph
+    weights: dict[str, Tensor]
+    draws: Draws | None = None  # None at inference, when dropout and noise are off
+    constants: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def table(self) -> Tensor:
+        """The layer-0 vectors: users, then items."""
+        return self.weights["table"]
+
+
+class Model(EdgeDropout, RankingLoss, Method):
+    """A trained model. Give a subclass a `name` and `encode`; override the other methods as needed."""
+
+    training: ClassVar[dict[str, Any]] = {}  # where this model's defaults differ from the trainer's
+
+    dim: int = Field(64, ge=1, le=1024, description="Length of each vector.")
+    init_std: float | None = Field(None, gt=0, description="Spread of a normal start; none for Xavier's uniform one.")
+    l2: float = Field(0, ge=0, description="Weight of the model's own penalty.")
+
+    def initial_weights(self, graph: Graph) -> dict[str, Tensor]:
+        """Everything that is learned. The trainer seeds PyTorch first, and moves the results to the device."""
+        if self.init_std is not None:
+            return {"table": torch.empty(graph.nodes, self.dim).normal_(0, self.init_std)}
+        return {"table": torch.cat([xavier(graph.users, self.dim), xavier(graph.items, self.dim)])}
+
+    def constants(self, graph: Graph) -> dict[str, Any]:
+        """Whatever is computed once for a run."""
+        return {}
+
+    def epoch_constants(self, graph: Graph, draws: Draws) -> dict[str, Any]:
+        """Whatever is drawn afresh for each epoch."""
+        return {}
+
+    @abstractmethod
+    def encode(self, net: Network) -> Tensor:
+        """The final vector of every node. A user's score for an item is the dot product of theirs."""
+
+    def loss_terms(self, net: Network, batch: Batch) -> dict[str, Tensor]:
+        """Named terms, already weighted. Training minimises their sum."""
+        vectors = self.encode_batch(net, batch)
+        return {"ranking": self.ranking(vectors, batch)} | ({"penalty": self.penalty(net, batch)} if self.l2 else {})
+
+    def encode_batch(self, net: Network, batch: Batch) -> Tensor:
+        """The final vectors of `batch.nodes`. Override it where they cost less than the whole table."""
+        return take(self.encode(net), batch.nodes.values)
+
+    def penalty(self, net: Network, batch: Batch) -> Tensor:
+        """Half the squared layer-0 rows of the batch, per pair."""
+        return self.l2 * squared_norm(net.table, batch.members) / (2 * len(batch))
+
+    def messages(self, net: Network) -> Tensor | None:
+        """If users' vectors are built as `graph @ table`, that table; otherwise one is fitted by least squares."""
+        return None
+
+
+def xavier(rows: int, columns: int) -> Tensor:
+    return torch.nn.init.xavier_uniform_(torch.empty(rows, columns))

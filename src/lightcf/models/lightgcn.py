@@ -1,0 +1,55 @@
+"""LightGCN (He et al., SIGIR 2020), and matrix factorisation as its case with no layers."""
+
+from typing import Any, ClassVar
+
+from pydantic import Field
+from torch import Tensor
+
+from lightcf.models.base import Model, Network
+from lightcf.models.batch import Batch
+
+PAPER = {
+    "dim": 64,
+    "init_std": 0.1,
+    "loss": "bpr",
+    "l2": 1e-4,
+    "sampler": "user-uniform",
+    "batch_size": 2048,
+    "lr": 1e-3,
+    "average": 0,
+    "epochs": 1000,
+}
+
+
+class LightGCN(Model):
+    """The mean of the table and its first few products with the graph."""
+
+    name: ClassVar[str] = "lightgcn"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        name: PAPER | {"layers": 3} for name in ("paper", "paper:gowalla", "paper:yelp2018")
+    }
+
+    layers: int = Field(2, ge=0, le=16, description="Products with the graph.")
+    init_std: float | None = 0.1
+
+    @property
+    def coefficients(self) -> list[float]:
+        return [1 / (self.layers + 1)] * (self.layers + 1)
+
+    def encode(self, net: Network) -> Tensor:
+        return self.dropped(net.graph, net.draws).propagate(net.table, self.coefficients)
+
+    def encode_batch(self, net: Network, batch: Batch) -> Tensor:
+        return self.dropped(net.graph, net.draws).propagate(net.table, self.coefficients, batch.nodes)
+
+    def messages(self, net: Network) -> Tensor | None:
+        return net.graph.propagate(net.table, self.coefficients[1:]) if self.layers else None
+
+
+class MF(LightGCN):
+    """Matrix factorisation: the table itself."""
+
+    name: ClassVar[str] = "mf"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": PAPER | {"init_std": 1.0}}
+
+    layers: int = Field(0, ge=0, le=0, description="Always 0.")

@@ -1,0 +1,91 @@
+"""Ranking losses. Any of them trains any model under any sampler."""
+
+import math
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from lightcf.graph import Graph
+from lightcf.models.batch import Batch
+from lightcf.ops import Draws, logsumexp, normalize, pair_dots, take
+from lightcf.settings import Settings
+
+
+class RankingLoss(Settings):
+    loss: Literal["softmax", "bpr", "hinge", "bsl", "directau"] = Field("softmax", description="The ranking loss.")
+    temperature: float = Field(0.1, ge=1e-4, description="Divides the cosines in `softmax` and `bsl`.")
+    negatives: int = Field(256, ge=1, le=65536, description="`softmax`: negatives that each user is set against.")
+    group_size: int = Field(1024, ge=1, description="`softmax`: pairs that share one set of negatives.")
+    popular_negatives: float = Field(0.3, ge=0, le=1, description="`softmax`: share of negatives drawn by popularity.")
+    kappa: float = Field(1, gt=0, description="`softmax`, `bsl`: weight of the negatives' log-sum-exp.")
+    uniformity: float = Field(2, ge=0, description="`directau`: weight of the uniformity term.")
+    hinge_divisor: float = Field(256, gt=0, description="`hinge`: divides the sum over a batch.")
+
+    @property
+    def paired_negatives(self) -> bool:
+        """Whether the sampler must draw a negative for each pair."""
+        return self.loss in ("bpr", "hinge")
+
+    @property
+    def ranking_temperature(self) -> float:
+        return self.temperature
+
+    def shared_negatives(self, graph: Graph, draws: Draws, pairs: int) -> Tensor:
+        """The negatives of a loss that draws its own, group after group."""
+        groups = math.ceil(pairs / self.group_size) if self.loss == "softmax" else 0
+        popular = round(self.popular_negatives * self.negatives)
+        by_popularity = graph.columns.index_select(0, draws.integers(0, graph.pairs, groups * popular))
+        uniform = draws.integers(graph.users, graph.nodes, groups * (self.negatives - popular))
+        return torch.cat(
+            [by_popularity.view(groups, popular), uniform.view(groups, self.negatives - popular)], 1
+        ).flatten()
+
+    def ranking(self, vectors: Tensor, batch: Batch) -> Tensor:
+        """The loss of a batch, given the final vectors of `batch.nodes`."""
+        return getattr(self, f"_{self.loss}")(vectors, batch.local)
+
+    def _bpr(self, vectors: Tensor, batch: Batch) -> Tensor:
+        return softplus(-_margins(vectors, batch)).mean()
+
+    def _hinge(self, vectors: Tensor, batch: Batch) -> Tensor:
+        return (1 - _margins(vectors, batch)).relu().sum() / self.hinge_divisor
+
+    def _softmax(self, vectors: Tensor, batch: Batch) -> Tensor:
+        """The log-sum-exp depends on the user alone, so each distinct user pays for it once."""
+        units, users = normalize(vectors), batch.distinct_users
+        groups, count = len(batch.negatives) // self.negatives, len(users.values)
+        padded = torch.cat([users.values, users.values[:1].expand(-count % groups)])
+        anchors = take(units, padded).unflatten(0, (groups, -1))
+        negatives = take(units, batch.negatives).unflatten(0, (groups, -1))
+        spread = logsumexp(anchors, negatives, self.ranking_temperature).flatten()[:count]
+        match = pair_dots(units, batch.users, batch.positives).mean() / self.ranking_temperature
+        return self.kappa * (spread * users.counts).sum() / len(batch) - match
+
+    def _bsl(self, vectors: Tensor, batch: Batch) -> Tensor:
+        users, items = _unit_pairs(vectors, batch)
+        spread = logsumexp(users, items, self.ranking_temperature, skip_own=True).mean() if len(batch) > 1 else 0
+        return self.kappa * spread - (users * items).sum(1).mean() / self.ranking_temperature
+
+    def _directau(self, vectors: Tensor, batch: Batch) -> Tensor:
+        users, items = _unit_pairs(vectors, batch)
+        crowding = (_crowding(users) + _crowding(items)) / 2 if len(batch) > 1 else 0
+        return (users - items).square().sum(1).mean() + self.uniformity * crowding
+
+
+def _margins(vectors: Tensor, batch: Batch) -> Tensor:
+    scores = pair_dots(vectors, batch.users.repeat(2), batch.members[len(batch) :])
+    return scores[: len(batch)] - scores[len(batch) :]
+
+
+def _unit_pairs(vectors: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+    units = normalize(vectors)
+    return take(units, batch.users), take(units, batch.positives)
+
+
+def _crowding(units: Tensor) -> Tensor:
+    """log mean exp(−2‖a − b‖²) over pairs of rows; for unit rows the exponent is 4a·b − 4."""
+    each = logsumexp(units, units, 1 / 4, skip_own=True)
+    return each.logsumexp(0) - 4 - math.log(len(units) * (len(units) - 1))

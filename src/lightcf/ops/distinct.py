@@ -1,0 +1,34 @@
+"""The distinct nodes of a batch."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lightcf.kernels import distinct as kernels
+from lightcf.ops.memory import array, compiled
+
+
+class Distinct(NamedTuple):
+    """`values[inverse]` is the original index. On the portable path repeats stay in `values`, with a count of 0."""
+
+    values: Tensor
+    counts: Tensor
+    inverse: Tensor
+    slots: Tensor  # for every row of the table, its place in `values`, or -1
+
+
+def distinct(index: Tensor, size: int) -> Distinct:
+    """The distinct entries of `index`, which are row numbers below `size`."""
+    if compiled(index):
+        room = min(len(index), size) + 1
+        values, counts = np.empty(room, np.int32), np.empty(room, np.float32)
+        inverse, slots = torch.empty_like(index), index.new_zeros(size)
+        found = kernels.distinct(array(index), slots.numpy(), values, counts, inverse.numpy())
+        return Distinct(torch.from_numpy(values[:found]), torch.from_numpy(counts[:found]), inverse, slots)
+    places = torch.arange(len(index), dtype=index.dtype, device=index.device)
+    slots = index.new_full((size,), -1).scatter_reduce_(0, index.long(), places, "amax")
+    inverse = slots[index]
+    ones = torch.ones(len(index), device=index.device)
+    return Distinct(index, torch.zeros_like(ones).index_add_(0, inverse, ones), inverse, slots)

@@ -1,0 +1,54 @@
+"""The random numbers of one training step."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lightcf.kernels import masks, random
+from lightcf.kernels.threads import spread
+from lightcf.ops.memory import compiled, empty
+
+
+class Draws:
+    """Random tensors for the device and precision of `like`.
+
+    The compiled path draws from `rng`. The portable path uses PyTorch's generator, which the trainer seeds
+    every step.
+    """
+
+    def __init__(self, rng: np.random.Generator, like: Tensor) -> None:
+        self._rng, self._like = rng, like
+
+    def _key(self) -> int:
+        return int(self._rng.integers(2**63))
+
+    def uniform(self, *shape: int) -> Tensor:
+        if not compiled(self._like):
+            return torch.rand(shape, dtype=self._like.dtype, device=self._like.device)
+        out = empty(*shape)
+        spread(random.fill_uniform, out.numel(), self._key(), out.numpy().reshape(-1), work=8 * out.numel())
+        return out
+
+    def integers(self, low: int, high: int, count: int) -> Tensor:
+        if not compiled(self._like):
+            return torch.randint(low, high, (count,), dtype=torch.int32, device=self._like.device)
+        return torch.from_numpy(self._rng.integers(low, high, count, np.int32))
+
+    def bernoulli(self, keep: float, *shape: int) -> Tensor:
+        """A mask in which each entry is true with probability `keep`."""
+        if not compiled(self._like):
+            return self.uniform(*shape) < keep
+        mask = np.empty(shape, np.bool_)
+        spread(masks.bernoulli, mask.size, self._key(), float(keep), mask.reshape(-1), work=8 * mask.size)
+        return torch.from_numpy(mask)
+
+    def exact_count(self, kept: int, *shape: int) -> Tensor:
+        """A mask with exactly `kept` true entries, any choice of them as likely as any other."""
+        size = math.prod(shape)
+        if not compiled(self._like):
+            return torch.randperm(size, device=self._like.device).view(shape) < kept
+        mask = np.empty(shape, np.bool_)
+        masks.exact_count(self._key(), kept, empty(size).numpy().view(np.int32), mask.reshape(-1))
+        return torch.from_numpy(mask)

@@ -1,0 +1,149 @@
+"""Operations on the rows of a table."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import Function
+
+from lightcf.kernels import rows as kernels
+from lightcf.kernels.threads import spread
+from lightcf.ops.memory import array, compiled, empty, vectors
+
+
+def _fill(kernel: Callable[..., None], count: int, dim: int, *args: Any, parts: int = 4) -> Tensor:
+    out = empty(count, dim)
+    spread(kernel, count, *args, vectors(out), work=4 * count * dim, parts=parts)
+    return out
+
+
+def _scatter(table: Tensor, rows: Tensor, factors: Tensor, to: Tensor, count: int) -> Tensor:
+    arguments = vectors(table), array(rows), array(factors), array(to)
+    return _fill(kernels.scatter, count, table.shape[1], *arguments, parts=1)
+
+
+def _checked(rows: Tensor, table: Tensor) -> Tensor:
+    """The kernels trust their indexes, and a model written elsewhere may get one wrong."""
+    index = array(rows)
+    if len(index) and not 0 <= index.min() <= index.max() < len(table):
+        raise IndexError(f"rows {index.min()} to {index.max()} are not all in a table of {len(table)} rows")
+    return rows.int()
+
+
+def scale_rows(table: Tensor, factors: Tensor) -> Tensor:
+    """`table * factors[:, None]`, with no gradient."""
+    if not compiled(table):
+        return table * factors[:, None]
+    return _fill(kernels.scale, len(table), table.shape[1], vectors(table), array(factors))
+
+
+def squared_lengths(table: Tensor) -> Tensor:
+    """The squared length of each row, with no gradient."""
+    if not compiled(table):
+        return table.square().sum(1)
+    out = empty(len(table))
+    spread(kernels.squared_lengths, len(table), vectors(table), out.numpy(), work=2 * table.numel())
+    return out
+
+
+class _Take(Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, rows: Tensor) -> Tensor:
+        ctx.rows, ctx.count = rows, len(table)
+        return _fill(kernels.gather, len(rows), table.shape[1], vectors(table), array(rows))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        every = torch.arange(len(gradient), dtype=torch.int32)
+        return _scatter(gradient, every, gradient.new_ones(len(gradient)), ctx.rows, ctx.count), None
+
+
+def take(table: Tensor, rows: Tensor) -> Tensor:
+    """`table[rows]`."""
+    return _Take.apply(table, _checked(rows, table)) if compiled(table) else table.index_select(0, rows)
+
+
+class _PairDots(Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, left: Tensor, right: Tensor) -> Tensor:
+        ctx.save_for_backward(table, left, right)
+        out = empty(len(left))
+        work = 4 * len(left) * table.shape[1]
+        spread(kernels.pair_dots, len(left), vectors(table), array(left), array(right), out.numpy(), work=work)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        table, left, right = ctx.saved_tensors
+        partners, rows = torch.cat([right, left]), torch.cat([left, right])
+        return _scatter(table, partners, gradient.repeat(2), rows, len(table)), None, None
+
+
+def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    """The dot product of rows `left[n]` and `right[n]`, for each n."""
+    if compiled(table):
+        return _PairDots.apply(table, _checked(left, table), _checked(right, table))
+    return (take(table, left) * take(table, right)).sum(1)
+
+
+class _Normalize(Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor) -> Tensor:
+        ctx.lengths = empty(len(table)).numpy()
+        units = _fill(kernels.normalize, len(table), table.shape[1], vectors(table), ctx.lengths)
+        ctx.save_for_backward(units)
+        return units
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        units = vectors(ctx.saved_tensors[0])
+        return _fill(
+            kernels.normalize_gradient, len(gradient), gradient.shape[1], units, ctx.lengths, vectors(gradient)
+        )
+
+
+def normalize(table: Tensor) -> Tensor:
+    """Scale each row to unit length; a zero row stays zero."""
+    return _Normalize.apply(table) if compiled(table) else torch.nn.functional.normalize(table, eps=kernels.SHORTEST)
+
+
+class _SquaredNorm(Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, rows: Tensor | None) -> Tensor:
+        ctx.rows, ctx.shape, ctx.leaf = rows, table.shape, table.is_leaf
+        ctx.picked = table if rows is None else take(table, rows)
+        return squared_lengths(ctx.picked).sum()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        slopes = scale_rows(ctx.picked, (2 * gradient).expand(len(ctx.picked)))
+        if ctx.rows is None:
+            return slopes, None
+        # Autograd adds a sparse gradient to a weight's dense one in place, which saves two passes over the table.
+        sparse = torch.sparse_coo_tensor(ctx.rows[None], slopes, ctx.shape, check_invariants=False)
+        return sparse if ctx.leaf else sparse.to_dense(), None
+
+
+def squared_norm(table: Tensor, rows: Tensor | None = None) -> Tensor:
+    """The sum of squares of a table, or of `table[rows]`."""
+    if compiled(table):
+        return _SquaredNorm.apply(table, rows)
+    return (table if rows is None else take(table, rows)).square().sum()
+
+
+class _Perturb(Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, noise: Tensor, length: float) -> Tensor:
+        return _fill(kernels.perturb, len(table), table.shape[1], vectors(table), vectors(noise), float(length))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return gradient, None, None
+
+
+def perturb(table: Tensor, noise: Tensor, length: float) -> Tensor:
+    """Add each row of `noise`, scaled to `length` and given the signs of the table's row."""
+    if compiled(table):
+        return _Perturb.apply(table, noise, length)
+    return table + length * table.detach().sign() * normalize(noise)

@@ -1,0 +1,87 @@
+"""What the model file holds."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from lightcf.archive import read_archive, write_archive
+from lightcf.data import Interactions
+from lightcf.data.report import Report
+from lightcf.errors import LightcfError
+from lightcf.ids import Ids, as_arrow, text_array
+from lightcf.recommender.scorer import Scorer
+from lightcf.recommender.vectors import Vectors
+
+SCORERS: dict[str, Any] = {Vectors.kind: Vectors}
+
+
+def write_model(
+    path: Path, data: Interactions, scorer: Scorer, about: dict[str, Any], hidden: csr_array | None
+) -> None:
+    parts = {
+        "scorer": scorer.arrays(),
+        "users": _text_parts(data.users.text),
+        "items": _text_parts(data.items.text),
+        "titles": {} if data.titles is None else _text_parts(data.titles),
+        "liked": _matrix_parts(data.matrix) | {"weights": data.matrix.data, "times": data.times},
+        "disliked": _matrix_parts(data.disliked) | {"weights": data.disliked_weights},
+        "hidden": {} if hidden is None else _matrix_parts(hidden),
+    }
+    arrays = {f"{part}.{name}": values for part in parts for name, values in parts[part].items() if values is not None}
+    description = {
+        "scorer": scorer.kind,
+        "weighting": data.weighting,
+        "reading": {"format": data.report.format, "min_rating": data.report.min_rating},
+        "about": about,
+    }
+    write_archive(path, "model", description, arrays)
+
+
+def read_model(path: Path) -> tuple[Interactions, Scorer, dict[str, Any], csr_array | None]:
+    description, arrays = read_archive(path, "model")
+    if description["scorer"] not in SCORERS:
+        raise LightcfError(
+            f"{path} holds a newer kind of model, {description['scorer']!r}. Upgrade lightcf to open it."
+        )
+    parts: dict[str, dict[str, np.ndarray]] = {}
+    for key, values in arrays.items():
+        part, name = key.split(".", 1)
+        parts.setdefault(part, {})[name] = values
+    users, items = Ids(_text(**parts["users"])), Ids(_text(**parts["items"]))
+
+    def matrix(part: dict[str, np.ndarray], values: np.ndarray | None = None) -> csr_array:
+        values = np.ones(len(part["items"]), np.float32) if values is None else values
+        return csr_array((values, part["items"], part["starts"]), (len(users), len(items)))
+
+    data = Interactions(
+        users,
+        items,
+        matrix(parts["liked"], parts["liked"]["weights"]),
+        matrix(parts["disliked"]),
+        times=parts["liked"].get("times"),
+        titles=_text(**parts["titles"]) if "titles" in parts else None,
+        weighting=description["weighting"],
+        disliked_weights=parts["disliked"].get("weights"),
+        report=Report(**description["reading"]),
+    )
+    scorer = SCORERS[description["scorer"]](**parts["scorer"])
+    return data, scorer, description["about"], matrix(parts["hidden"]) if "hidden" in parts else None
+
+
+def _matrix_parts(matrix: csr_array) -> dict[str, Any]:
+    return {"starts": matrix.indptr, "items": matrix.indices}
+
+
+def _text_parts(text: pa.Array) -> dict[str, Any]:
+    values = text.to_pylist()
+    _, offsets, utf8 = text_array([value or "" for value in values]).buffers()
+    known = np.array([value is not None for value in values]) if text.null_count else None
+    return {"offsets": np.frombuffer(offsets, np.int64), "utf8": np.frombuffer(utf8, np.uint8), "known": known}
+
+
+def _text(offsets: np.ndarray, utf8: np.ndarray, known: np.ndarray | None = None) -> pa.Array:
+    validity = None if known is None else as_arrow(known).buffers()[1]
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(utf8), validity)

@@ -1,0 +1,1 @@
+"""Samplers, the optimiser, the one training loop and its checkpoints."""

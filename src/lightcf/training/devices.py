@@ -1,0 +1,43 @@
+"""Choosing a device, and PyTorch's process-wide state during a run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from lightcf.errors import LightcfError
+from lightcf.ops.memory import release
+
+
+def find_device(name: str) -> torch.device:
+    kind, _, index = name.lower().partition(":")
+    if kind not in ("cpu", "cuda", "mps") or not (index or "0").isdecimal():
+        raise LightcfError(f"Unknown device {name!r}. Choose from: cpu, cuda, cuda:N, mps.")
+    if int(index or 0) >= getattr(torch, kind).device_count():
+        raise LightcfError(f"PyTorch finds no device {name!r} here. Use cpu, or install a build of PyTorch for it.")
+    return torch.device("cpu") if kind == "cpu" else torch.device(kind, int(index or 0))
+
+
+def seed_torch(seed: int, device: torch.device) -> None:
+    torch.default_generator.manual_seed(seed)
+    if device.type != "cpu":
+        getattr(torch, device.type).manual_seed(seed)
+
+
+@contextmanager
+def borrowed_torch(device: torch.device) -> Iterator[None]:
+    """Set PyTorch up for training, and afterwards leave it as it was."""
+    threads = torch.get_num_threads()
+    # Its idle OpenMP threads would spin on the cores that the kernels need.
+    torch.set_num_threads(1)
+    devices = [] if device.type == "cpu" else [device.index]
+    try:
+        with (
+            torch.random.fork_rng(devices, device_type=device.type),
+            torch.cuda.device(device.index if device.type == "cuda" else -1),
+            torch.enable_grad(),
+        ):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        release()

@@ -1,0 +1,144 @@
+"""The one training loop: search for the best epoch, train the delivered model, keep the work safe."""
+
+import logging
+import time
+from dataclasses import asdict, dataclass, field
+from threading import Event
+from typing import Any
+
+import numpy as np
+import torch
+
+from lightcf.data import Interactions
+from lightcf.errors import Diverged
+from lightcf.models import Model
+from lightcf.recommender.vectors import Vectors
+from lightcf.training.checkpoint import Checkpoint, deferred_stop
+from lightcf.training.devices import borrowed_torch
+from lightcf.training.health import diagnose
+from lightcf.training.progress import progress_bar
+from lightcf.training.settings import Training
+from lightcf.training.trainer import Position, Trainer
+from lightcf.training.validation import CRITERION, Validation, carve
+
+UNGUIDED_EPOCHS = 20  # when no pair can be held out
+
+log = logging.getLogger("lightcf")
+
+
+@dataclass
+class Record:
+    """What a run has found so far."""
+
+    phase: str = "search"  # then "final"
+    epochs: int = 0  # of the delivered model; during the search, the best so far
+    steps: int = 0
+    best: float = -1.0
+    history: list[dict[str, Any]] = field(default_factory=list)
+    popularity: dict[str, float] | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Run:
+    data: Interactions
+    valid: Interactions | None
+    model: Model
+    settings: Training
+    seed: int
+    device: torch.device
+    checkpoint: Checkpoint
+    show_progress: bool
+    record: Record = field(default_factory=Record)
+    seconds: float = 0.0
+    _resumed: tuple[Position, dict[str, np.ndarray]] | None = None
+    _best: Vectors | None = None  # kept only where the search's own model is delivered
+    _stop: Event = field(default_factory=Event)
+
+    def resume(self) -> None:
+        state, arrays = self.checkpoint.load()
+        self.record, self.seconds = Record(**state["record"]), state["seconds"]
+        self._resumed = Position(**state["position"]), arrays
+        best = {name.removeprefix("best."): values for name, values in arrays.items() if name.startswith("best.")}
+        self._best = Vectors(**best) if best else None
+
+    def train(self) -> Vectors:
+        record = self.record
+        self._clock = time.perf_counter() - self.seconds
+        with borrowed_torch(self.device), deferred_stop() as self._stop:
+            if record.phase == "search":
+                record.epochs = self.settings.epochs or self._search()
+            vectors = self._best
+            if vectors is None:
+                record.phase = "final"
+                trainer = self._trainer(self.data)
+                self._run(trainer, None)
+                record.steps, vectors = trainer.position.steps, trainer.vectors(messages=True)
+        self.seconds = time.perf_counter() - self._clock
+        record.warnings += diagnose(record.history, vectors, record.popularity)
+        return vectors
+
+    def _search(self) -> int:
+        """The number of epochs that does best on validation data."""
+        settings = self.settings
+        train, held_out = (
+            carve(self.data, settings.validation, self.seed) if self.valid is None else (self.data, self.valid)
+        )
+        validation = Validation(train, held_out, settings.validation_users, self.seed)
+        if not len(validation.users):
+            epochs = min(UNGUIDED_EPOCHS, settings.max_epochs)
+            self.record.warnings.append(f"No pairs were fit for validation, so training ran for {epochs} epochs.")
+            return epochs
+        self.record.popularity = validation.popularity()
+        self._run(self._trainer(train), validation)
+        return self.record.epochs
+
+    def _trainer(self, data: Interactions) -> Trainer:
+        trainer = Trainer(data, self.model, self.settings, self.seed, self.device)
+        if self._resumed is not None:
+            (trainer.position, arrays), self._resumed = self._resumed, None
+            for name, tensor in trainer.optimiser.tensors().items():
+                tensor.copy_(torch.from_numpy(arrays[name]))
+        if data is self.data and (full := int(trainer.sampler.full_users.sum())):
+            log.warning("Users who have every item, and so no negative: %d. They stay in the graph.", full)
+        return trainer
+
+    def _run(self, trainer: Trainer, validation: Validation | None) -> None:
+        record, settings = self.record, self.settings
+
+        def last_epoch() -> int:
+            return record.epochs if validation is None else min(settings.max_epochs, record.epochs + settings.patience)
+
+        title = "Training" if validation is None else "Finding the best epoch"
+        try:
+            with progress_bar(title, trainer.position.epochs, self.show_progress) as report:
+                while trainer.position.epochs < last_epoch():
+                    for share in trainer.epoch():
+                        latest = record.history[-1] if trainer.position.epochs else None
+                        report(trainer.position.epochs + share, last_epoch(), latest)
+                        if self._stop.is_set():
+                            raise KeyboardInterrupt(f"Stopped. {self._save(trainer)}")
+                        if self.checkpoint.due:
+                            self._save(trainer)
+                    self._close_epoch(trainer, validation)
+        except Diverged as error:
+            raise Diverged(f"{error} {self._save(trainer)}") from None
+
+    def _close_epoch(self, trainer: Trainer, validation: Validation | None) -> None:
+        record = self.record
+        scores = {} if validation is None else {"validation": validation.score(trainer.vectors())}
+        record.history.append({"phase": record.phase} | trainer.close_epoch() | scores)
+        if scores and (score := scores["validation"][CRITERION]) > record.best:
+            record.best, record.epochs, record.steps = score, trainer.position.epochs, trainer.position.steps
+            if self.valid is not None:
+                self._best = trainer.vectors(messages=True)
+
+    def _save(self, trainer: Trainer) -> str:
+        arrays = {name: tensor.cpu().numpy() for name, tensor in trainer.optimiser.tensors().items()}
+        if self._best is not None:
+            arrays |= {f"best.{name}": values for name, values in self._best.arrays().items()}
+        seconds = time.perf_counter() - self._clock
+        saved = self.checkpoint.save(
+            {"record": asdict(self.record), "position": asdict(trainer.position), "seconds": seconds}, arrays
+        )
+        return f"The work so far is in {self.checkpoint.path}." if saved else "The work so far could not be saved."

@@ -1,0 +1,49 @@
+"""The trainer's settings, and how presets and keywords combine with a model's."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from lightcf.models import Method, Model, find_model
+from lightcf.settings import Settings, unknown
+
+SamplerName = Literal["interaction", "user-uniform", "user-balanced", "user-batch", "user-batch-replace"]
+
+
+class Training(Settings):
+    sampler: SamplerName = Field("interaction", description="How pairs are drawn.")
+    batch_size: int | None = Field(None, ge=1, description="Pairs a step; none to follow `steps_per_epoch`.")
+    steps_per_epoch: int = Field(32, ge=1, description="Makes a batch this share of the pairs.")
+    batch_users: int = Field(256, ge=1, description="User-batch samplers: users a step.")
+    per_user: int = Field(40, ge=1, description="User-batch samplers: the most pairs from one user.")
+    epoch_users: int | None = Field(None, ge=1, description="User-batch samplers: the most users an epoch.")
+    lr: float = Field(0.05, gt=0, description="Adam's learning rate.")
+    lr_decay: float = Field(1, gt=0, le=1, description="Multiplies the rate every `lr_decay_steps` updates.")
+    lr_decay_steps: int = Field(100, ge=1, description="Updates between decays.")
+    lr_decays: int | None = Field(None, ge=0, description="The most decays; none for no limit.")
+    weight_decay: float = Field(0, ge=0, description="Adds this multiple of each weight to its gradient.")
+    average: float = Field(0.95, ge=0, lt=1, description="Decay of the delivered moving average; 0 for none.")
+    epochs: int | None = Field(None, ge=1, description="Train exactly this long; none to stop on validation data.")
+    max_epochs: int = Field(200, ge=1, description="The longest search for the best epoch.")
+    patience: int = Field(5, ge=1, description="Epochs without a better validation score that end the search.")
+    validation: float = Field(0.1, gt=0, le=0.5, description="Share of the pairs held out for the search.")
+    validation_users: int = Field(8192, ge=1, description="The most users scored at each validation.")
+
+    def rate(self, step: int) -> float:
+        decays = step // self.lr_decay_steps
+        return self.lr * self.lr_decay ** (decays if self.lr_decays is None else min(decays, self.lr_decays))
+
+
+def resolve(model: str | Method | type[Method], preset: str | None, changes: dict[str, Any]) -> tuple[Method, Training]:
+    """Defaults give way to the preset, that to a model object's own arguments, and those to `changes`."""
+    given = model.model_dump(exclude_unset=True) if isinstance(model, Method) else {}
+    kind = find_model(model) if isinstance(model, str) else type(model) if isinstance(model, Method) else model
+    if preset is not None and preset not in kind.presets:
+        raise unknown(f"{kind.name} preset", preset, list(kind.presets))
+    values = (kind.presets[preset] if preset else {}) | given | changes
+    trained = issubclass(kind, Model)
+    known = [*kind.model_fields, *(Training.model_fields if trained else ())]
+    for name in values.keys() - known:
+        raise unknown(f"{kind.name} setting", name, sorted(known))
+    own = {name: values.pop(name) for name in kind.model_fields if name in values}
+    return kind(**own), Training(**getattr(kind, "training", {}) | values)

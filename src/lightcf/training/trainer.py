@@ -1,0 +1,112 @@
+"""Takes a model through its steps on one graph."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lightcf.data import Interactions
+from lightcf.errors import Diverged
+from lightcf.graph import Graph
+from lightcf.models import Batch, Model, Network
+from lightcf.ops import Draws
+from lightcf.recommender.vectors import Vectors
+from lightcf.training.devices import seed_torch
+from lightcf.training.optimiser import Optimiser
+from lightcf.training.samplers import Sampler
+from lightcf.training.settings import Training
+
+# Each draw is a function of the seed, one of these and a count, so a checkpoint needs no random state.
+START, EPOCH, STEP = range(3)
+GRADIENT = "gradient_norm"
+STEPS_PER_READ = {"cpu": 1, "cuda": 64, "mps": 16}  # reading a loss waits for the device
+
+
+@dataclass
+class Position:
+    epochs: int = 0  # finished
+    steps: int = 0
+    log: list[dict[str, float]] = field(default_factory=list)  # each step of the unfinished epoch
+
+
+class Trainer:
+    def __init__(self, data: Interactions, model: Model, settings: Training, seed: int, device: torch.device) -> None:
+        self.data, self.model, self.position = data, model, Position()
+        self._seed, self._device = seed, device
+        graph = Graph.build(data.graph, device)
+        self.sampler = Sampler(graph.matrix, settings, negatives=model.paired_negatives)
+        self._random(START, 0)
+        initial = {name: values.to(device, torch.float32) for name, values in model.initial_weights(graph).items()}
+        self.optimiser = Optimiser(initial, settings)
+        self._net = Network(graph, self.optimiser.weights, constants=model.constants(graph))
+        self._terms: list[str] = []
+
+    def epoch(self) -> Iterator[float]:
+        """Train to the end of the epoch. Yields the share that is done whenever a checkpoint could be taken."""
+        position, graph = self.position, self._net.graph
+        rng = self._random(EPOCH, position.epochs)
+        users, positives, negatives, cuts = self.sampler.draw(rng)
+        self._net.constants |= self.model.epoch_constants(graph, Draws(rng, graph.weights))
+        columns = [
+            torch.from_numpy(c).to(self._device) for c in (users, positives + graph.users, negatives + graph.users)
+        ]
+        count, before = len(cuts) - 1, position.steps - len(position.log)
+        schedule = torch.tensor([self.optimiser.schedule(before + n) for n in range(count)], device=self._device)
+        while (first := len(position.log)) < count:
+            logs = []
+            for n in range(first, min(first + STEPS_PER_READ[self._device.type], count)):
+                draws = Draws(self._random(STEP, before + n), graph.weights)
+                logs.append(self._step(draws, schedule[n], *(column[cuts[n] : cuts[n + 1]] for column in columns)))
+            for values in torch.stack(logs).tolist():
+                self._record(dict(zip([*self._terms, GRADIENT], values, strict=True)))
+            yield len(position.log) / count
+
+    def close_epoch(self) -> dict[str, Any]:
+        """Move on to the next epoch, and return the means over this one's steps."""
+        log, self.position = self.position.log, Position(self.position.epochs + 1, self.position.steps)
+        losses = {name: float(np.mean([step[name] for step in log])) for name in log[0] if name != GRADIENT}
+        norms = [step[GRADIENT] for step in log]
+        return {
+            "epoch": self.position.epochs,
+            "steps": self.position.steps,
+            "loss": losses | {"total": sum(losses.values())},
+            GRADIENT: float(np.mean(norms)),
+            "largest_gradient_norm": max(norms),
+        }
+
+    @torch.no_grad()
+    def vectors(self, *, messages: bool = False) -> Vectors:
+        """The model as plain arrays, with dropout and noise off. Only fold-in and explanations need `messages`."""
+        net = replace(self._net, weights=self.optimiser.delivered)
+        final, users = self.model.encode(net).detach().cpu().numpy().copy(), net.graph.users
+        if not np.isfinite(np.einsum("ij,ij->i", final, final)).all():
+            raise Diverged(f"The vectors overflowed after step {self.position.steps:,}. Lower lr.")
+        sent = self.model.messages(net) if messages else None
+        history = None if sent is None else sent[users:].detach().cpu().numpy().copy()
+        return Vectors(final[:users], final[users:], history)
+
+    def _random(self, stream: int, count: int) -> np.random.Generator:
+        rng = np.random.default_rng([self._seed, stream, count])
+        seed_torch(int(rng.integers(2**63)), self._device)
+        return rng
+
+    def _step(self, draws: Draws, schedule: Tensor, users: Tensor, positives: Tensor, negatives: Tensor) -> Tensor:
+        net = replace(self._net, draws=draws)
+        if not self.model.paired_negatives:
+            negatives = self.model.shared_negatives(net.graph, draws, len(users))
+        terms = self.model.loss_terms(net, Batch(users, positives, negatives, net.graph.nodes))
+        self._terms, losses = list(terms), torch.stack(list(terms.values()))
+        norm = self.optimiser.step(losses.sum(), schedule)
+        return torch.cat([losses.detach(), norm[None]])
+
+    def _record(self, step: dict[str, float]) -> None:
+        for name, value in step.items():
+            if not np.isfinite(value):
+                what = "gradient" if name == GRADIENT else f"{name} term of the loss"
+                where = f"step {self.position.steps + 1:,} (epoch {self.position.epochs + 1})"
+                raise Diverged(f"The {what} became {value} at {where}. Lower lr, or raise the temperature.")
+        self.position.log.append(step)
+        self.position.steps += 1

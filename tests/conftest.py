@@ -1,0 +1,69 @@
+"""Fixtures for the whole suite."""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+from scipy.sparse import csr_array
+
+import lightcf
+from lightcf.cli import run
+from lightcf.ops import memory
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=30,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Checkpoints and unnamed models land in the current folder."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["compiled", "portable", *["cuda"] * torch.cuda.is_available()])
+def path(request, monkeypatch):
+    """Runs a test on each code path. The value is the device to put tensors on."""
+    if request.param == "portable":
+        monkeypatch.setattr(memory, "COMPILED_DEVICES", ())
+    return "cuda" if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture(scope="session")
+def planted():
+    """Training and test pairs of 120 users and 60 items in six groups. Users like mostly their own group's items."""
+    same_group = np.arange(120)[:, None] % 6 == np.arange(60) % 6
+    liked = np.random.default_rng(0).random(same_group.shape) < np.where(same_group, 0.8, 0.02)
+    return lightcf.read(csr_array(liked)).split(test=0.25, seed=0)
+
+
+class Outcome(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.stderr
+        return json.loads(self.stdout)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process: `cli("fit", file, "--epochs", 1)`."""
+
+    def command(*arguments):
+        capsys.readouterr()
+        status = run([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return command

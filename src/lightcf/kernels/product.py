@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from lightcf.kernels.simd import filled, lanes, load, prefetch, store
+from lightcf.kernels.simd import CACHE_LINE, fence, filled, lanes, load, prefetch, store, stream
 from lightcf.kernels.threads import kernel, spread
 
-LOOKAHEAD = 16
+LOOKAHEAD = 32
+STREAM_BYTES = 8 << 20  # a larger result would only push the operand out of the cache
 EVERY = np.empty(0, np.int32)
 
 
@@ -23,9 +24,10 @@ def _product(
     base: np.ndarray,
     base_slots: np.ndarray,
     base_scale: float,
+    streaming: bool,
     out: np.ndarray,
 ) -> None:
-    last = len(columns) - 1
+    last = np.uint64(len(columns) - 1)
     for position in range(start, stop):
         row = rows[position] if len(rows) else position
         total = filled(x, 0)
@@ -36,13 +38,18 @@ def _product(
                 total += weights[k] * np.float32(slot >= 0) * load(x, max(slot, 0))
         else:
             for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-                prefetch(x, columns[np.uint64(min(np.int64(k) + LOOKAHEAD, last))])
+                ahead = k + np.uint64(LOOKAHEAD)
+                prefetch(x, columns[ahead if ahead < last else last])
                 total += weights[k] * load(x, columns[k])
         total = scale * total
         slot = base_slots[row] if len(base_slots) else row
         if base_scale != 0 and slot >= 0:
             total += base_scale * load(base, slot)
-        store(out, position, total)
+        if streaming:
+            stream(out, position, total)
+        else:
+            store(out, position, total)
+    fence()
 
 
 def product(
@@ -66,4 +73,5 @@ def product(
     """
     operands = lanes(x), x_slots, float(scale), lanes(x if base is None else base), base_slots, float(base_scale)
     work = (len(columns) * len(out) // (len(starts) - 1) + len(out)) * x.shape[1]
-    spread(_product, len(out), starts, columns, weights, rows, *operands, lanes(out), work=work)
+    streaming = out.nbytes > STREAM_BYTES and not (out.ctypes.data | out.strides[0]) % CACHE_LINE
+    spread(_product, len(out), starts, columns, weights, rows, *operands, streaming, lanes(out), work=work)

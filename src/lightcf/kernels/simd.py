@@ -92,6 +92,25 @@ def store(_: Any, table: Any, row: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def stream(_: Any, table: Any, row: Any, vector: Any) -> Any:
+    """Store past the cache. The row must start on a cache line, and `fence` must follow the last such store."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        written = builder.store(args[2], _address(context, builder, signature, args), align=CACHE_LINE)
+        written.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
+
+    return types.void(table, types.int64, _vector_of(table)), emit
+
+
+@intrinsic
+def fence(_: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.fence("seq_cst")
+
+    return types.void(), emit
+
+
+@intrinsic
 def prefetch(_: Any, table: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)

@@ -42,21 +42,23 @@ def _helpers(count: int, _process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "lightcf")
 
 
-def spread(function: Callable[..., Any], count: int, *args: Any, work: int, parts: int = 4) -> list[Any]:
-    """Call `function(start, stop, *args)` over `range(count)` and return the results in order.
+def spread(function: Callable[..., Any], count: int, *args: Any, work: int, parts: int = 4) -> None:
+    """Call `function(start, stop, *args)` over `range(count)`.
 
-    Each thread gets about `parts` ranges, handed out on demand so that uneven rows balance out.
+    Each thread gets about `parts` ranges, handed out on demand and ever shorter, so that all finish together.
     """
     threads = min(thread_count(), count, work // WORK_PER_THREAD)
     if threads <= 1:
-        return [function(0, count, *args)]
+        function(0, count, *args)
+        return
     pieces = min(count, threads * parts)
-    results = [None] * pieces
+    taper = 2 if parts > 1 else 1
+    cuts = [count - count * (pieces - piece) ** taper // pieces**taper for piece in range(pieces + 1)]
     waiting = iter(range(pieces))
 
     def drain() -> None:
         for piece in waiting:
-            results[piece] = function(count * piece // pieces, count * (piece + 1) // pieces, *args)
+            function(cuts[piece], cuts[piece + 1], *args)
 
     pool = _helpers(thread_count() - 1, os.getpid())
     helpers = [pool.submit(drain) for _ in range(threads - 1)]
@@ -64,4 +66,3 @@ def spread(function: Callable[..., Any], count: int, *args: Any, work: int, part
     for helper in helpers:
         if not helper.cancel():
             helper.result()
-    return results

@@ -1,6 +1,7 @@
 """Fixtures for the whole suite."""
 
 import json
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("repeatable")
+
+# On tables this small PyTorch's threads gain nothing, and on a busy machine they cost a hundredfold.
+torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)
@@ -67,3 +71,12 @@ def cli(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def shop(own_folder, planted):
+    """Writes `planted` to train.csv and test.csv, with ids like u7 and i12, and a model of it to shop.safetensors."""
+    for name, part in zip(("train.csv", "test.csv"), planted, strict=True):
+        rows = (f"u{user},i{item}\n" for user, item in zip(*part.matrix.nonzero(), strict=True))
+        Path(name).write_text("user,item\n" + "".join(rows))
+    return lightcf.fit("train.csv", dim=8, epochs=2, out="shop.safetensors", progress=False)

@@ -1,0 +1,34 @@
+"""The tile's width follows the processor, so the width that this one does not use is checked in a fresh process."""
+
+import os
+import subprocess
+import sys
+
+PROGRAM = """
+import numpy as np
+from lightcf.kernels import tiles
+
+tiles.TILE = {24: 64, 64: 24}[tiles.TILE]
+
+from lightcf.kernels import softmax, topk
+
+assert softmax.TILE == topk.TILE == tiles.TILE
+queries, keys = np.random.default_rng(0).integers(-3, 4, (2, 1, 131, 7)).astype(np.float32)
+scores = (queries[0] @ keys[0].T).astype(float)
+
+log_total, mean, ones = np.empty((1, 131), np.float32), np.empty_like(queries), np.ones((1, 131), np.float32)
+softmax.attend(queries, keys, 0.25, 0 * ones, ones, True, log_total, mean)
+shares = np.exp(scores / 4) * (1 - np.eye(131))
+np.testing.assert_allclose(log_total[0], np.log(shares.sum(1)), atol=1e-4)
+np.testing.assert_allclose(mean[0], shares @ keys[0] / shares.sum(1, keepdims=True), atol=1e-4)
+
+nothing_seen = np.zeros((131, 2), np.int64), np.empty(0, np.int32)
+items, _ = topk.Catalogue(keys[0]).top_k(queries[0], 9, *nothing_seen, np.ones(131, bool))
+np.testing.assert_array_equal(items, np.argsort(-scores, kind="stable")[:, :9])
+"""
+
+
+def test_softmax_and_top_k_at_the_other_width(tmp_path):
+    own_cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    result = subprocess.run([sys.executable, "-c", PROGRAM], env=own_cache, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr

@@ -72,6 +72,10 @@ class Graph:
     def degrees(self) -> Tensor:
         return self.starts.diff().to(self.weights.dtype)
 
+    def sides(self, table: Tensor) -> tuple[Tensor, ...]:
+        """The users' rows and the items'."""
+        return table.split([self.users, self.items])
+
     def __matmul__(self, table: Tensor) -> Tensor:
         return self.propagate(table, (0, 1))
 

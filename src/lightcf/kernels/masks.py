@@ -34,6 +34,12 @@ def exact_count(key: int, kept: int, order: np.ndarray, mask: np.ndarray) -> Non
 
 
 @kernel
+def apply(start: int, stop: int, values: np.ndarray, mask: np.ndarray, scale: float, out: np.ndarray) -> None:
+    for n in range(np.uint64(start), np.uint64(stop)):
+        out[n] = values[n] * np.float32(scale) * mask[n]
+
+
+@kernel
 def mask_weights(
     start: int,
     stop: int,

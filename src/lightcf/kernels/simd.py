@@ -192,6 +192,10 @@ _define("fmul", operator.mul)
 # A NaN in the second operand comes through.
 maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 ldexp = _lanewise(_times_power_of_two)
+# The first operand, or -inf where the second is 0.
+masked = _lanewise(
+    lambda builder, a, b: builder.select(builder.fcmp_ordered("==", b, b.type(None)), a.type(-np.inf), a)
+)
 # The first operand times the sign (-1, 0 or 1) of the second.
 signed = _lanewise(
     lambda builder, a, b: builder.select(

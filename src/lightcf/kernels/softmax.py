@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lightcf.kernels.simd import aligned, filled, lanes, ldexp, load, maximum, store
+from lightcf.kernels.simd import aligned, filled, lanes, ldexp, load, masked, maximum, store
 from lightcf.kernels.threads import kernel, spread
 from lightcf.kernels.tiles import TILE, four_rows
 
@@ -31,7 +31,8 @@ def _attend(
     scale: float,
     bias: np.ndarray,
     key_weights: np.ndarray,
-    skip_own: bool,
+    query_ids: np.ndarray,
+    key_ids: np.ndarray,
     log_total: np.ndarray,
     mean: np.ndarray,
     scratch: np.ndarray,
@@ -40,7 +41,7 @@ def _attend(
     """`tile` is `scratch` as vectors, a query a lane. It holds the queries, then logits, then running sums."""
     count, dim = queries.shape[1:]
     logits, sums = dim, dim + KEYS
-    peaks = sums + dim + 4
+    peaks, ids = sums + dim + 4, sums + dim + 6
     tiles = (count + TILE - 1) // TILE
     for task in range(start, stop):
         group, first = task // tiles, task % tiles * TILE
@@ -49,6 +50,8 @@ def _attend(
         for lane in range(used):
             for k in range(dim):
                 scratch[k, lane] = scale * queries[group, first + lane, k]
+        for lane in range(used if key_ids.size else 0):
+            scratch[ids, lane] = query_ids[group, first + lane]
         peak, mass = filled(tile, -1e38), filled(tile, 0)
         for offset in range(0, keys.shape[1], KEYS):
             block = keys[group, offset : offset + KEYS]
@@ -59,9 +62,8 @@ def _attend(
                 store(tile, logits + j + 1, b)
                 store(tile, logits + j + 2, c)
                 store(tile, logits + j + 3, d)
-            if skip_own:
-                for own in range(max(first, offset), min(first + used, offset + len(block))):
-                    scratch[logits + own - offset, own - first] = -np.inf
+            for j in range(len(block) if key_ids.size else 0):
+                store(tile, logits + j, masked(load(tile, logits + j), load(tile, ids) - key_ids[group, offset + j]))
             earlier = peak
             for j in range(len(block)):
                 peak = maximum(peak, load(tile, logits + j) + bias[group, offset + j])
@@ -93,20 +95,21 @@ def attend(
     scale: float,
     bias: np.ndarray,
     key_weights: np.ndarray,
-    skip_own: bool,
+    query_ids: np.ndarray,
+    key_ids: np.ndarray,
     log_total: np.ndarray,
     mean: np.ndarray,
 ) -> None:
     """Within each group (the first axis), take logits `scale · query · key + bias[key]`.
 
     Set `log_total` to each query's log-sum-exp and, unless it is empty, `mean` to its softmax-weighted sum
-    of `key_weights · keys`. With `skip_own`, query n leaves out key n.
+    of `key_weights · keys`. Unless the ids are empty, a query leaves out keys with its own id.
     """
     groups, count, dim = queries.shape
-    arguments = queries, keys, float(scale), bias, key_weights, skip_own, log_total, mean
+    arguments = queries, keys, float(scale), bias, key_weights, query_ids, key_ids, log_total, mean
 
     def run(start: int, stop: int) -> None:
-        scratch = aligned(2 * dim + KEYS + 6, TILE)
+        scratch = aligned(2 * dim + KEYS + 7, TILE)
         _attend(start, stop, *arguments, scratch, lanes(scratch))
 
     spread(run, groups * -(-count // TILE), work=queries.size * keys.shape[1] // 4)

@@ -5,13 +5,40 @@ from importlib.metadata import entry_points
 from lightcf.errors import LightcfError
 from lightcf.models.base import ClosedForm, Method, Model, Network
 from lightcf.models.batch import Batch
+from lightcf.models.contrastive import Contrastive
+from lightcf.models.hccf import HCCF
+from lightcf.models.hccf_original import HCCFOriginal
+from lightcf.models.lightgcl import LightGCL
+from lightcf.models.lightgcl_original import LightGCLOriginal
 from lightcf.models.lightgcn import MF, LightGCN
 from lightcf.models.popularity import Popularity
+from lightcf.models.sgl import SGL
+from lightcf.models.simgcl import SimGCL, XSimGCL
 from lightcf.settings import unknown
 
-__all__ = ["MF", "Batch", "ClosedForm", "LightGCN", "Method", "Model", "Network", "Popularity"]
+__all__ = [
+    "HCCF",
+    "MF",
+    "SGL",
+    "Batch",
+    "ClosedForm",
+    "Contrastive",
+    "HCCFOriginal",
+    "LightGCL",
+    "LightGCLOriginal",
+    "LightGCN",
+    "Method",
+    "Model",
+    "Network",
+    "Popularity",
+    "SimGCL",
+    "XSimGCL",
+]
 
-BUILT_IN: dict[str, type[Method]] = {kind.name: kind for kind in (LightGCN, MF, Popularity)}
+BUILT_IN: dict[str, type[Method]] = {
+    kind.name: kind
+    for kind in (LightGCN, MF, LightGCL, LightGCLOriginal, HCCF, HCCFOriginal, SGL, SimGCL, XSimGCL, Popularity)
+}
 
 
 def find_model(name: str) -> type[Method]:

@@ -1,6 +1,7 @@
 """What a model is: its settings, its encoder and its loss terms."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -46,6 +47,9 @@ class Network:
         """The layer-0 vectors: users, then items."""
         return self.weights["table"]
 
+    def squared_weights(self, *names: str) -> Tensor:
+        return torch.stack([squared_norm(self.weights[name]) for name in names]).sum()
+
 
 class Model(EdgeDropout, RankingLoss, Method):
     """A trained model. Give a subclass a `name` and `encode`; override the other methods as needed."""
@@ -55,6 +59,11 @@ class Model(EdgeDropout, RankingLoss, Method):
     dim: int = Field(64, ge=1, le=1024, description="Length of each vector.")
     init_std: float | None = Field(None, gt=0, description="Spread of a normal start; none for Xavier's uniform one.")
     l2: float = Field(0, ge=0, description="Weight of the model's own penalty.")
+
+    @property
+    def replayable(self) -> bool:
+        """Whether CUDA may record a step once and replay it, which needs a step that never reads a tensor's value."""
+        return type(self).__module__.startswith("lightcf.")
 
     def initial_weights(self, graph: Graph) -> dict[str, Tensor]:
         """Everything that is learned. The trainer seeds PyTorch first, and moves the results to the device."""
@@ -76,16 +85,16 @@ class Model(EdgeDropout, RankingLoss, Method):
 
     def loss_terms(self, net: Network, batch: Batch) -> dict[str, Tensor]:
         """Named terms, already weighted. Training minimises their sum."""
-        vectors = self.encode_batch(net, batch)
-        return {"ranking": self.ranking(vectors, batch)} | ({"penalty": self.penalty(net, batch)} if self.l2 else {})
+        penalty = self.penalised(lambda: squared_norm(net.table, batch.members) / (2 * len(batch)))
+        return {"ranking": self.ranking(self.encode_batch(net, batch), batch)} | penalty
 
     def encode_batch(self, net: Network, batch: Batch) -> Tensor:
         """The final vectors of `batch.nodes`. Override it where they cost less than the whole table."""
         return take(self.encode(net), batch.nodes.values)
 
-    def penalty(self, net: Network, batch: Batch) -> Tensor:
-        """Half the squared layer-0 rows of the batch, per pair."""
-        return self.l2 * squared_norm(net.table, batch.members) / (2 * len(batch))
+    def penalised(self, size: Callable[[], Tensor]) -> dict[str, Tensor]:
+        """The penalty term, which is not even computed when its weight is 0."""
+        return {"penalty": self.l2 * size()} if self.l2 else {}
 
     def messages(self, net: Network) -> Tensor | None:
         """If users' vectors are built as `graph @ table`, that table; otherwise one is fitted by least squares."""

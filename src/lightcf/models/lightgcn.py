@@ -21,16 +21,10 @@ PAPER = {
 }
 
 
-class LightGCN(Model):
-    """The mean of the table and its first few products with the graph."""
-
-    name: ClassVar[str] = "lightgcn"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        name: PAPER | {"layers": 3} for name in ("paper", "paper:gowalla", "paper:yelp2018")
-    }
+class LayerMean(Model):
+    """A weighted sum of the table and its first few products with the graph."""
 
     layers: int = Field(2, ge=0, le=16, description="Products with the graph.")
-    init_std: float | None = 0.1
 
     @property
     def coefficients(self) -> list[float]:
@@ -44,6 +38,15 @@ class LightGCN(Model):
 
     def messages(self, net: Network) -> Tensor | None:
         return net.graph.propagate(net.table, self.coefficients[1:]) if self.layers else None
+
+
+class LightGCN(LayerMean):
+    name: ClassVar[str] = "lightgcn"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        name: PAPER | {"layers": 3} for name in ("paper", "paper:gowalla", "paper:yelp2018")
+    }
+
+    init_std: float | None = 0.1
 
 
 class MF(LightGCN):

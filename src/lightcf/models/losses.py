@@ -56,11 +56,8 @@ class RankingLoss(Settings):
     def _softmax(self, vectors: Tensor, batch: Batch) -> Tensor:
         """The log-sum-exp depends on the user alone, so each distinct user pays for it once."""
         units, users = normalize(vectors), batch.distinct_users
-        groups, count = len(batch.negatives) // self.negatives, len(users.values)
-        padded = torch.cat([users.values, users.values[:1].expand(-count % groups)])
-        anchors = take(units, padded).unflatten(0, (groups, -1))
-        negatives = take(units, batch.negatives).unflatten(0, (groups, -1))
-        spread = logsumexp(anchors, negatives, self.ranking_temperature).flatten()[:count]
+        negatives = take(units, batch.negatives).unflatten(0, (-1, self.negatives))
+        spread = logsumexp(take(units, users.values), negatives, self.ranking_temperature)
         match = pair_dots(units, batch.users, batch.positives).mean() / self.ranking_temperature
         return self.kappa * (spread * users.counts).sum() / len(batch) - match
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from lightcf.kernels import masks, random
 from lightcf.kernels.threads import spread
 from lightcf.ops.memory import compiled, empty
+from lightcf.ops.rows import masked
 
 
 class Draws:
@@ -43,6 +44,10 @@ class Draws:
         mask = np.empty(shape, np.bool_)
         spread(masks.bernoulli, mask.size, self._key(), float(keep), mask.reshape(-1), work=8 * mask.size)
         return torch.from_numpy(mask)
+
+    def dropout(self, table: Tensor, keep: float) -> Tensor:
+        """Zero each entry with probability 1 − `keep`, and scale the others to keep the expectation."""
+        return masked(table, self.bernoulli(keep, *table.shape), 1 / keep)
 
     def exact_count(self, kept: int, *shape: int) -> Tensor:
         """A mask with exactly `kept` true entries, any choice of them as likely as any other."""

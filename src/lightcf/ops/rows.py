@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
+from lightcf.kernels import masks
 from lightcf.kernels import rows as kernels
 from lightcf.kernels.threads import spread
 from lightcf.ops.memory import array, compiled, empty, vectors
@@ -147,3 +148,21 @@ def perturb(table: Tensor, noise: Tensor, length: float) -> Tensor:
     if compiled(table):
         return _Perturb.apply(table, noise, length)
     return table + length * table.detach().sign() * normalize(noise)
+
+
+class _Masked(Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, mask: Tensor, scale: float) -> Tensor:
+        ctx.mask, ctx.scale, out = mask, scale, empty(*table.shape)
+        values, kept, result = (array(part).reshape(-1) for part in (table, mask, out))
+        spread(masks.apply, len(values), values, kept, float(scale), result, work=4 * len(values))
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return masked(gradient, ctx.mask, ctx.scale), None, None
+
+
+def masked(table: Tensor, mask: Tensor, scale: float) -> Tensor:
+    """`table * mask * scale`, for a mask of the table's shape."""
+    return _Masked.apply(table, mask, scale) if compiled(table) else table * mask * scale

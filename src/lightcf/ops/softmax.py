@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import Function
+from torch.nn.functional import pad
 
 from lightcf.kernels.softmax import attend
 from lightcf.ops.memory import array, compiled, empty
@@ -14,14 +15,14 @@ from lightcf.ops.rows import scale_rows
 # Logits held at a time on the portable path.
 BLOCK = {"cpu": 1 << 22, "cuda": 1 << 27, "mps": 1 << 25}
 
+Labels = tuple[Tensor, Tensor]
+
 
 def _attend(
-    ctx: Any, queries: Tensor, keys: Tensor, bias: Tensor, weights: Tensor, sums: bool
+    queries: Tensor, keys: Tensor, scale: float, bias: Tensor, weights: Tensor, ids: Labels, sums: bool
 ) -> tuple[Tensor, Tensor]:
     log_total, mean = empty(*queries.shape[:2]), empty(*queries.shape) if sums else empty(0, 0, 0)
-    attend(
-        array(queries), array(keys), ctx.scale, array(bias), array(weights), ctx.skip_own, array(log_total), array(mean)
-    )
+    attend(array(queries), array(keys), scale, *map(array, (bias, weights, *ids, log_total, mean)))
     return log_total, mean
 
 
@@ -29,9 +30,9 @@ class _Compiled(Function):
     """The candidates' gradient is the same kind of sum as the anchors', with the roles swapped."""
 
     @staticmethod
-    def forward(ctx: Any, anchors: Tensor, candidates: Tensor, bias: Tensor, scale: float, skip_own: bool) -> Tensor:
-        ctx.scale, ctx.skip_own = scale, skip_own
-        log_total, mean = _attend(ctx, anchors, candidates, bias, torch.ones_like(bias), ctx.needs_input_grad[0])
+    def forward(ctx: Any, anchors: Tensor, candidates: Tensor, scale: float, bias: Tensor, ids: Labels) -> Tensor:
+        ctx.scale, ctx.ids = scale, ids
+        log_total, mean = _attend(anchors, candidates, scale, bias, torch.ones_like(bias), ids, ctx.needs_input_grad[0])
         ctx.save_for_backward(anchors, candidates, bias, log_total, mean)
         return log_total
 
@@ -42,26 +43,26 @@ class _Compiled(Function):
         if ctx.needs_input_grad[0]:
             to_anchors = scale_rows(mean.flatten(0, 1), ctx.scale * gradient.flatten()).view_as(anchors)
         if ctx.needs_input_grad[1]:
-            log_share, mean = _attend(ctx, candidates, anchors, -log_total, gradient, True)
+            log_share, mean = _attend(candidates, anchors, ctx.scale, -log_total, gradient, ctx.ids[::-1], True)
             factors = ctx.scale * (log_share + bias).exp()
             to_candidates = scale_rows(mean.flatten(0, 1), factors.flatten()).view_as(candidates)
         return to_anchors, to_candidates, None, None, None
 
 
 def _logit_blocks(ctx: Any, anchors: Tensor, candidates: Tensor, bias: Tensor) -> Iterator[tuple[slice, Tensor]]:
-    height = max(1, BLOCK[anchors.device.type] // bias.numel())
+    height, (anchor_ids, candidate_ids) = max(1, BLOCK[anchors.device.type] // bias.numel()), ctx.ids
     for first in range(0, anchors.shape[1], height):
         rows = slice(first, first + height)
         logits = torch.baddbmm(bias[:, None], anchors[:, rows], candidates.mT, alpha=ctx.scale)
-        if ctx.skip_own:
-            logits.diagonal(first, 1, 2).fill_(-torch.inf)
+        if anchor_ids.numel():
+            logits.masked_fill_(anchor_ids[:, rows, None] == candidate_ids[:, None], torch.finfo(logits.dtype).min)
         yield rows, logits
 
 
 class _Portable(Function):
     @staticmethod
-    def forward(ctx: Any, anchors: Tensor, candidates: Tensor, bias: Tensor, scale: float, skip_own: bool) -> Tensor:
-        ctx.scale, ctx.skip_own = scale, skip_own
+    def forward(ctx: Any, anchors: Tensor, candidates: Tensor, scale: float, bias: Tensor, ids: Labels) -> Tensor:
+        ctx.scale, ctx.ids = scale, ids
         ctx.save_for_backward(anchors, candidates, bias)
         return torch.cat([logits.logsumexp(2) for _, logits in _logit_blocks(ctx, anchors, candidates, bias)], 1)
 
@@ -77,16 +78,34 @@ class _Portable(Function):
 
 
 def logsumexp(
-    anchors: Tensor, candidates: Tensor, temperature: float, *, bias: Tensor | None = None, skip_own: bool = False
+    anchors: Tensor,
+    candidates: Tensor,
+    temperature: float,
+    *,
+    bias: Tensor | None = None,
+    skip_own: bool = False,
+    ids: Labels | None = None,
 ) -> Tensor:
     """`(anchors @ candidates.mT / temperature + bias).logsumexp(-1)`, without ever holding the whole matrix.
 
-    Both tables may have a leading axis of groups. `bias` has a value for each candidate, -inf to leave it
-    out, and gets no gradient. With `skip_own`, anchor n leaves out candidate n.
+    `candidates` may have a leading axis of groups. `anchors` then have one too, or are divided in order among
+    the groups. `bias` has a value for each candidate, -inf to leave it out, and gets no gradient. With `skip_own`
+    an anchor leaves out the candidate at its own position or, given `ids` for both, those with its own id.
     """
-    bias = candidates.new_zeros(candidates.shape[:-1]) if bias is None else bias.to(candidates.dtype)
-    if anchors.dim() == 2:
-        return logsumexp(anchors[None], candidates[None], temperature, bias=bias[None], skip_own=skip_own).squeeze(0)
-    if anchors.shape[::2] != candidates.shape[::2] or bias.shape != candidates.shape[:2]:
-        raise ValueError(f"shapes {anchors.shape}, {candidates.shape} and {bias.shape} do not fit together")
-    return (_Compiled if compiled(anchors) else _Portable).apply(anchors, candidates, bias, 1 / temperature, skip_own)
+    if anchors.shape[-1] != candidates.shape[-1]:
+        raise ValueError(f"anchors {tuple(anchors.shape)} and candidates {tuple(candidates.shape)} differ in width")
+    shape, count = anchors.shape[:-1], anchors.shape[:-1].numel()
+    candidates = candidates if candidates.dim() == 3 else candidates[None]
+    groups, size, dim = candidates.shape
+    spare = -count % groups
+    bias = candidates.new_zeros(groups, size) if bias is None else bias.to(candidates.dtype).expand(groups, size)
+    labels = bias[:, :0], bias[:, :0]
+    if skip_own:
+        own, other = ids or (torch.arange(shape[-1], device=bias.device), torch.arange(size, device=bias.device))
+        labels = (
+            pad(own.expand(shape).flatten(), (0, spare)).view(groups, -1).float(),
+            other.expand(groups, size).float(),
+        )
+    anchors = (pad(anchors, (0, 0, 0, spare)) if spare else anchors).reshape(groups, -1, dim)
+    totals = (_Compiled if compiled(anchors) else _Portable).apply(anchors, candidates, 1 / temperature, bias, labels)
+    return totals.flatten()[:count].view(shape)

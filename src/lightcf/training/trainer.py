@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from lightcf.ops import Draws
 from lightcf.recommender.vectors import Vectors
 from lightcf.training.devices import seed_torch
 from lightcf.training.optimiser import Optimiser
+from lightcf.training.replay import Replay
 from lightcf.training.samplers import Sampler
 from lightcf.training.settings import Training
 
@@ -43,13 +45,16 @@ class Trainer:
         self.optimiser = Optimiser(initial, settings)
         self._net = Network(graph, self.optimiser.weights, constants=model.constants(graph))
         self._terms: list[str] = []
+        self._replay = Replay() if device.type == "cuda" and model.replayable else None
 
     def epoch(self) -> Iterator[float]:
         """Train to the end of the epoch. Yields the share that is done whenever a checkpoint could be taken."""
         position, graph = self.position, self._net.graph
         rng = self._random(EPOCH, position.epochs)
         users, positives, negatives, cuts = self.sampler.draw(rng)
-        self._net.constants |= self.model.epoch_constants(graph, Draws(rng, graph.weights))
+        if drawn := self.model.epoch_constants(graph, Draws(rng, graph.weights)):
+            self._net.constants |= drawn
+            self._replay = self._replay and Replay()
         columns = [
             torch.from_numpy(c).to(self._device) for c in (users, positives + graph.users, negatives + graph.users)
         ]
@@ -58,8 +63,9 @@ class Trainer:
         while (first := len(position.log)) < count:
             logs = []
             for n in range(first, min(first + STEPS_PER_READ[self._device.type], count)):
-                draws = Draws(self._random(STEP, before + n), graph.weights)
-                logs.append(self._step(draws, schedule[n], *(column[cuts[n] : cuts[n + 1]] for column in columns)))
+                step = partial(self._step, Draws(self._random(STEP, before + n), graph.weights))
+                inputs = schedule[n], *(column[cuts[n] : cuts[n + 1]] for column in columns)
+                logs.append(self._replay(step, inputs) if self._replay else step(*inputs))
             for values in torch.stack(logs).tolist():
                 self._record(dict(zip([*self._terms, GRADIENT], values, strict=True)))
             yield len(position.log) / count

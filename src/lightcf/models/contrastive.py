@@ -1,0 +1,69 @@
+"""What the contrastive models share."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from lightcf.models.base import Model, Network
+from lightcf.ops import Distinct, logsumexp, take
+
+ANCHORS_PER_DRAW = 512  # share one sample of candidates
+ABSENT = -1e30  # as a bias; unlike -inf it is safe in a sample that holds nothing else
+
+# What the authors' programs have in common, where it differs from the defaults here.
+AUTHORS = {"dim": 64, "loss": "bpr", "candidates": None, "lr": 1e-3, "average": 0, "epochs": 100}
+
+
+class Contrastive(Model):
+    training: ClassVar[dict[str, Any]] = {"lr": 0.01}
+
+    layers: int = Field(2, ge=1, le=16, description="Products with the graph.")
+    contrast: float = Field(0.2, ge=0, description="Weight of the contrastive term; 0 switches it off.")
+    contrast_sides: Literal["both", "users", "items"] = Field("both", description="Whose contrast counts.")
+    temperature: float = Field(0.2, ge=1e-4, description="Divides the logits of the contrast.")
+    softmax_temperature: float = Field(0.1, ge=1e-4, description="Divides the cosines in `softmax` and `bsl`.")
+    candidates: int | None = Field(256, ge=2, description="Candidates sampled for each anchor; none for all of them.")
+
+    @property
+    def ranking_temperature(self) -> float:
+        return self.softmax_temperature
+
+    def sides(self, users: Any, items: Any) -> Iterator[Any]:
+        """Those of the two whose contrast is switched on."""
+        for side, value in (("users", users), ("items", items)):
+            if self.contrast and self.contrast_sides in ("both", side):
+                yield value
+
+    def weighted(self, contrasts: list[Tensor]) -> dict[str, Tensor]:
+        return {"contrast": self.contrast * torch.stack(contrasts).sum()} if contrasts else {}
+
+    def partition(self, net: Network, anchors: Tensor, pool: Tensor, own: Tensor, bias: Tensor | None = None) -> Tensor:
+        """Each anchor's log-sum-exp over `pool`, whose row `own[n]` is anchor n's other view.
+
+        With `candidates`, the sum is estimated without bias: the own term exactly, and one row from each of
+        that many equal stretches of the pool.
+        """
+        if self.candidates is None or len(pool) <= self.candidates:
+            return logsumexp(anchors, pool, self.temperature, bias=bias)
+        assert net.draws is not None
+        edges = torch.arange(self.candidates + 1, device=own.device) * len(pool) // self.candidates
+        groups, sizes = -(-len(anchors) // ANCHORS_PER_DRAW), edges.diff()
+        picks = edges[:-1] + (net.draws.uniform(groups, self.candidates) * sizes).long().minimum(sizes - 1)
+        sample = take(pool, picks.flatten()).unflatten(0, picks.shape)
+        weights = sizes.to(pool.dtype).log() + (0 if bias is None else bias[picks])
+        others = logsumexp(anchors, sample, self.temperature, bias=weights, skip_own=True, ids=(own, picks))
+        return torch.logaddexp(others, self.match(anchors, take(pool, own)))
+
+    def match(self, anchors: Tensor, views: Tensor) -> Tensor:
+        return (anchors * views).sum(1) / self.temperature
+
+    def nce(self, net: Network, anchors: Tensor, views: Tensor, nodes: Distinct) -> Tensor:
+        """InfoNCE among `nodes`, given two views of them: a term for each, and 0 for a repeat."""
+        present, own = nodes.counts > 0, torch.arange(len(views), dtype=torch.int32, device=views.device)
+        return (self.partition(net, anchors, views, own, ABSENT * ~present) - self.match(anchors, views)) * present
+
+    def mean_nce(self, net: Network, anchors: Tensor, views: Tensor, nodes: Distinct) -> Tensor:
+        return self.nce(net, anchors, views, nodes).sum() / (nodes.counts > 0).sum()

@@ -1,0 +1,87 @@
+"""HCCF (Xia et al., SIGIR 2022), as in its authors' later PyTorch program."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from lightcf.graph import Graph
+from lightcf.models.base import Network, xavier
+from lightcf.models.batch import Batch
+from lightcf.models.contrastive import AUTHORS, Contrastive
+from lightcf.ops import normalize, take
+
+SIDES = ("user", "item")
+SHAPE = {"dim": 32, "hyperedges": 128, "layers": 2, "batch_size": 4096}
+PAPER = AUTHORS | SHAPE | {"temperature": 0.1, "contrast": 0.2, "l2": 0, "edge_dropout": 0}
+SHIFT = 1e-8  # gives a node that lost all its edges a direction, and so a gradient for its other view
+
+
+class Hypergraph(Contrastive):
+    """A model whose layers add a graph view and a view through learned hyperedges, H = E⁰W on each side."""
+
+    hyperedges: int = Field(128, ge=1, le=4096, description="Hyperedges on each side.")
+
+    def initial_weights(self, graph: Graph) -> dict[str, Tensor]:
+        return super().initial_weights(graph) | {f"W_{side}": xavier(self.dim, self.hyperedges) for side in SIDES}
+
+    def thinned(self, net: Network, incidence: Tensor) -> Tensor:
+        """H under the same dropout rate as the graph."""
+        if net.draws is None or not self.edge_dropout:
+            return incidence
+        return net.draws.dropout(incidence, 1 - self.edge_dropout)
+
+    @abstractmethod
+    def views(self, net: Network) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
+        """The final vectors, and each layer's graph and hypergraph view."""
+
+    @abstractmethod
+    def layer_contrasts(self, net: Network, batch: Batch, layer: int, local: Tensor, hyper: Tensor) -> list[Tensor]: ...
+
+    def encode(self, net: Network) -> Tensor:
+        return self.views(net)[0]
+
+    def loss_terms(self, net: Network, batch: Batch) -> dict[str, Tensor]:
+        final, views = self.views(net)
+        contrasts = [term for n, pair in enumerate(views, 1) for term in self.layer_contrasts(net, batch, n, *pair)]
+        ranking = self.ranking(take(final, batch.nodes.values), batch)
+        penalty = self.penalised(lambda: net.squared_weights("table", "W_user", "W_item"))
+        return {"ranking": ranking} | self.weighted(contrasts) | penalty
+
+
+class HCCF(Hypergraph):
+    """Linear layers Z + Γ, with Γ = HHᵀE pulled towards a fixed Z."""
+
+    name: ClassVar[str] = "hccf"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": PAPER,
+        "paper:yelp": PAPER,
+        "paper:amazon": PAPER | {"l2": 1e-6, "edge_dropout": 0.5},
+    }
+
+    def _hyper(self, net: Network, start: Tensor, weights: Tensor, layer: Tensor) -> Tensor:
+        if net.draws is None or not self.edge_dropout:
+            return start @ (weights @ weights.T @ (start.T @ layer))  # the same product, without forming H
+        incidence = self.thinned(net, start @ weights)
+        return incidence @ (incidence.T @ layer)
+
+    def views(self, net: Network) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
+        final = layer = net.table
+        starts, views = net.graph.sides(net.table), []
+        for _ in range(self.layers):
+            local = self.dropped(net.graph, net.draws) @ layer
+            parts = zip(SIDES, starts, net.graph.sides(layer), strict=True)
+            hyper = torch.cat([self._hyper(net, start, net.weights[f"W_{side}"], part) for side, start, part in parts])
+            layer = local + hyper
+            final = final + layer
+            views.append((local, hyper))
+        return final, views
+
+    def layer_contrasts(self, net: Network, batch: Batch, layer: int, local: Tensor, hyper: Tensor) -> list[Tensor]:
+        contrasts = []
+        for nodes in self.sides(batch.distinct_users, batch.distinct_positives):
+            anchors, views = (normalize(take(view, nodes.values) + SHIFT) for view in (local.detach(), hyper))
+            contrasts.append(self.mean_nce(net, anchors, views, nodes))
+        return contrasts

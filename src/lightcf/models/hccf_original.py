@@ -1,0 +1,70 @@
+"""HCCF as published, in its authors' TensorFlow program: the form that the 2023 critique is about."""
+
+from typing import Any, ClassVar
+
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import leaky_relu
+
+from lightcf.graph import Graph
+from lightcf.models.base import Network, xavier
+from lightcf.models.batch import Batch
+from lightcf.models.contrastive import AUTHORS
+from lightcf.models.hccf import SHAPE, SIDES, Hypergraph
+from lightcf.ops import normalize, take
+
+DEPTH = 3  # of the mapping between hyperedges
+TRAINING = {"loss": "hinge", "sampler": "user-batch-replace", "lr_decay": 0.96, "lr_decay_steps": 39}
+PAPER = AUTHORS | SHAPE | TRAINING | {"temperature": 1, "contrast": 1e-4, "l2": 1e-5, "edge_dropout": 0.5}
+
+
+class HCCFOriginal(Hypergraph):
+    """Residual leaky layers Z + Γ + E, with a learned mapping between hyperedges."""
+
+    name: ClassVar[str] = "hccf-original"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": PAPER,
+        "paper:yelp": PAPER,
+        "paper:amazon": PAPER | {"temperature": 0.1, "contrast": 1e-7, "l2": 1e-2},
+    }
+
+    contrast: float = Field(1e-6, ge=0, description="Weight of the contrast, which is a sum; 0 switches it off.")
+
+    def initial_weights(self, graph: Graph) -> dict[str, Tensor]:
+        weights, size = super().initial_weights(graph), self.hyperedges
+        for layer in range(1, self.layers + 1):
+            weights[f"T_{layer}"] = xavier(self.dim, self.dim)
+            weights |= {f"V_{k + 1}_layer{layer}_{side}": xavier(size, size) for k in range(DEPTH) for side in SIDES}
+        return weights
+
+    def _hyper(self, net: Network, incidence: Tensor, part: Tensor, place: str) -> Tensor:
+        incidence = self.thinned(net, incidence)
+        edges = leaky_relu(incidence.T @ part, 0.5)
+        for k in range(DEPTH):
+            edges = leaky_relu(net.weights[f"V_{k + 1}_{place}"] @ edges, 0.5) + edges
+        return leaky_relu(incidence @ edges, 0.5)
+
+    def views(self, net: Network) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
+        final = layer = net.table
+        incidences = [
+            start @ net.weights[f"W_{side}"] for side, start in zip(SIDES, net.graph.sides(layer), strict=True)
+        ]
+        views = []
+        for n in range(1, self.layers + 1):
+            local = leaky_relu(self.dropped(net.graph, net.draws) @ layer, 0.5)
+            parts = zip(SIDES, incidences, net.graph.sides(layer), strict=True)
+            hyper = torch.cat(
+                [self._hyper(net, incidence, part, f"layer{n}_{side}") for side, incidence, part in parts]
+            )
+            layer = local + hyper + layer
+            final = final + layer
+            views.append((local, hyper))
+        return final, views
+
+    def layer_contrasts(self, net: Network, batch: Batch, layer: int, local: Tensor, hyper: Tensor) -> list[Tensor]:
+        contrasts = []
+        for nodes in self.sides(batch.distinct_users, batch.distinct_items):
+            anchors, views = (normalize(take(view, nodes.values)) for view in (local, hyper))
+            contrasts.append(self.nce(net, anchors, views @ net.weights[f"T_{layer}"], nodes).sum())
+        return contrasts

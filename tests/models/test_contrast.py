@@ -1,0 +1,59 @@
+"""The shared contrastive operation: stable where the authors' formulas are not, and unbiased when sampled."""
+
+import numpy as np
+import pytest
+import torch
+
+import lightcf
+from lightcf.models import BUILT_IN, Batch, Contrastive, Model, Network
+from lightcf.ops import Draws, distinct
+
+
+def test_contrast_is_finite_where_raw_exp_overflows(path):
+    generator = torch.Generator().manual_seed(0)
+    anchors, views = (torch.randn(50, 8, generator=generator).to(path).requires_grad_() for _ in range(2))
+    model, nodes = lightcf.LightGCL(temperature=0.01, candidates=None), torch.arange(50, dtype=torch.int32, device=path)
+
+    def authors(a, v):
+        logits = a @ v.T / 0.01
+        return -(logits.diag().exp() / (logits.exp().sum(1) + 1e-8) + 1e-8).log()
+
+    def exact(a, v):
+        logits = a.double() @ v.double().T / 0.01
+        return logits.logsumexp(1) - logits.diag()
+
+    assert authors(anchors, views).isnan().any()
+    ours, wanted = model.nce(None, anchors, views, distinct(nodes, 50)), exact(anchors, views)
+    torch.testing.assert_close(ours.double(), wanted, rtol=1e-5, atol=1e-3)
+    gradients = (torch.autograd.grad(terms.sum(), [anchors, views]) for terms in (ours, wanted))
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=0.05)
+
+
+def test_bpr_is_finite_where_the_log_of_a_sigmoid_is_not(path):
+    vectors = torch.zeros(3, 8, device=path)
+    vectors[:, 0] = torch.tensor([10.0, -10.0, 10.0])
+    vectors.requires_grad_()
+    batch = Batch(*(torch.tensor([node], dtype=torch.int32, device=path) for node in range(3)), 3)
+    assert (vectors[0] @ (vectors[1] - vectors[2])).sigmoid().log().isinf()
+    loss = lightcf.LightGCL(loss="bpr").ranking(vectors, batch)
+    assert loss.item() == 200
+    assert torch.autograd.grad(loss, vectors)[0][:, 0].tolist() == [20, -10, 10]
+
+
+def test_sampled_candidates_estimate_the_whole_sum_without_bias(path):
+    torch.manual_seed(0)
+    pool = torch.nn.functional.normalize(torch.randn(103, 8)).to(path)
+    own = torch.tensor([0, 17, 50, 102], dtype=torch.int32, device=path)
+    model = lightcf.LightGCL(temperature=0.3, candidates=10)
+    net = Network(None, {}, Draws(np.random.default_rng(0), pool))
+    sums = torch.stack([model.partition(net, pool[own], pool, own).exp() for _ in range(2000)])
+    errors = sums.mean(0) - (pool[own] @ pool.T / 0.3).exp().sum(1)
+    assert (sums.std(0) > 0).all()
+    assert (errors.abs() < 4 * sums.std(0) / len(sums) ** 0.5).all()
+
+
+@pytest.mark.parametrize("name", [name for name, kind in BUILT_IN.items() if issubclass(kind, Model)])
+def test_trains_to_the_end_at_a_tiny_temperature(name, planted):
+    preset = "paper" if issubclass(BUILT_IN[name], Contrastive) else None
+    recommender = lightcf.fit(planted[0], name, preset=preset, dim=8, temperature=0.01, epochs=10)
+    assert np.isfinite([epoch["loss"]["total"] for epoch in recommender.history]).tolist() == [True] * 10

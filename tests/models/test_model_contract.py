@@ -1,0 +1,110 @@
+"""What every registered model must do."""
+
+import signal
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+import lightcf
+from lightcf.models import BUILT_IN, Contrastive, Model
+from lightcf.training.settings import Training
+from lightcf.training.trainer import Trainer
+
+TRAINED = [name for name, kind in BUILT_IN.items() if issubclass(kind, Model)]
+CONTRASTIVE = [name for name, kind in BUILT_IN.items() if issubclass(kind, Contrastive)]
+SAMPLERS = Training.model_fields["sampler"].annotation.__args__
+LOSSES = Model.model_fields["loss"].annotation.__args__
+
+
+def fit(data, name, **settings):
+    return lightcf.fit(data, name, **({"dim": 8, "epochs": 2} if name in TRAINED else {}) | settings)
+
+
+def saved(recommender, folder):
+    recommender.save(folder / "model.safetensors")
+    return (folder / "model.safetensors").read_bytes()
+
+
+def is_finite(recommender):
+    return all(np.isfinite(values).all() for values in recommender.scorer.arrays().values())
+
+
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "popularity"])
+def test_learns_a_planted_pattern(name, planted, path):
+    train, test = planted
+    settings = {"epochs": 25, "batch_size": 256} if name in TRAINED else {}
+    recall = fit(train, name, device=path, **settings).evaluate(test, k=5)["recall@5"]
+    assert recall > 0.6 > 3 * fit(train, "popularity").evaluate(test, k=5)["recall@5"]
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_the_seed_decides_the_model(name, planted, tmp_path):
+    first, again, other = (fit(planted[0], name, seed=seed) for seed in (1, 1, 2))
+    assert saved(first, tmp_path) == saved(again, tmp_path)
+    if name in TRAINED:
+        assert not np.array_equal(first.scorer.items, other.scorer.items)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_saves_and_loads(name, planted):
+    recommender = fit(planted[0], name, out="model.safetensors")
+    users = planted[0].users
+    assert lightcf.load("model.safetensors").recommend(users).equals(recommender.recommend(users))
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_resumes_exactly(name, planted, tmp_path, monkeypatch):
+    settings = {"epochs": 3, "batch_size": 128, "edge_dropout": 0.2} | (
+        {"candidates": 16} if name in CONTRASTIVE else {}
+    )
+    whole = saved(fit(planted[0], name, **settings), tmp_path)
+    record = Trainer._record
+
+    def interrupt(trainer, step):
+        record(trainer, step)
+        if trainer.position.steps == 9:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Trainer, "_record", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        fit(planted[0], name, **settings)
+    assert saved(fit(planted[0], name, resume=True, **settings), tmp_path) == whole
+
+
+@pytest.mark.parametrize("preset", [None, "paper"])
+@pytest.mark.parametrize("name", TRAINED)
+def test_survives_isolated_nodes_and_a_batch_of_one(name, preset, path):
+    # The last user and the last item are known only through a dislike, so they have no edge.
+    data = lightcf.read(csr_array(np.array([[1.0, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, -1]])))
+    assert (len(data.users), len(data.items), len(data)) == (3, 4, 4)
+    recommender = fit(data, name, preset=preset, device=path, sampler="interaction", batch_size=1)
+    assert recommender.about["steps"] == 8
+    assert is_finite(recommender)
+    assert recommender.recommend("0")["item"].to_pylist() == ["2"]
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_runs_under_every_sampler_and_loss(name, planted, path):
+    settings = [{"preset": "paper", "sampler": sampler} for sampler in SAMPLERS]
+    settings += [{"loss": loss} for loss in LOSSES]
+    models = [fit(planted[0], name, device=path, epochs=1, **each) for each in settings]
+    assert all(map(is_finite, models))
+    assert len({model.history[0]["loss"]["ranking"] for model in models}) == len(settings)
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_every_preset_is_valid(name, planted):
+    for preset in BUILT_IN[name].presets:
+        assert is_finite(fit(planted[0], name, preset=preset, epochs=1))
+
+
+@pytest.mark.parametrize("name", CONTRASTIVE)
+def test_each_contrast_can_be_switched_off(name, planted):
+    def losses(**settings):
+        return fit(planted[0], name, preset="paper", epochs=1, **settings).history[0]["loss"]
+
+    assert "contrast" not in losses(contrast=0)
+    users, items, both = (losses(contrast_sides=side)["contrast"] for side in ("users", "items", "both"))
+    assert min(users, items) > 0
+    assert users + items == pytest.approx(both, rel=1e-4)

@@ -1,22 +1,16 @@
-"""Time a large CSV with text ids to a sparse matrix: lightcf against pandas, each in a process of its own.
-
-python benchmarks/reading.py [--rows N] [--folder BENCHMARK_FOLDER]
-"""
+"""Time a large CSV with text ids to a sparse matrix: lightcf against pandas."""
 
 import argparse
-import json
-import resource
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from operator import itemgetter
 from pathlib import Path
 
+from harness import Measured, cells, interleaved, isolated, print_machine, print_table, timed
 
-def write_log(path: str, rows: int) -> None:
+
+def write_log(path: str, rows: int) -> Measured:
     """A log in random order, with a user for each 20 rows, an item for each 100, and skewed activity."""
     import duckdb
 
@@ -25,7 +19,7 @@ def write_log(path: str, rows: int) -> None:
                'SKU-' || floor(pow(hash(row + $rows) / 2.0 ^ 64, 3) * $rows / 100)::BIGINT AS product
         FROM range($rows) AS numbers(row)
     """
-    duckdb.sql(query, params={"rows": rows}).write_csv(path)
+    return timed(duckdb.sql(query, params={"rows": rows}).write_csv, path)
 
 
 def lightcf_reader() -> Callable[[str], int]:
@@ -55,50 +49,39 @@ READERS = {
 }
 
 
-def measure(reader: str, path: str) -> None:
-    read = READERS[reader]()  # Imports stay outside the timing.
-    start = time.perf_counter()
-    pairs = read(path)
-    seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({"pairs": pairs, "seconds": seconds, "megabytes": peak / 1e6}))
+def measure(reader: str, path: Path) -> Measured:
+    read = READERS[reader]()  # imports stay outside the timing
+    return timed(read, str(path))
 
 
-def run(reader: str, path: str, repeats: int) -> dict[str, float]:
-    command = [sys.executable, __file__, "--measure", reader, path]
-    best = min((json.loads(subprocess.check_output(command)) for _ in range(repeats)), key=itemgetter("seconds"))
-    print(f"{reader:20} {best['seconds']:6.2f} s {best['megabytes']:7,.0f} MB {best['pairs']:12,} pairs")
-    return best
+def report(title: str, path: Path, readers: Iterable[str], rounds: int) -> None:
+    results = interleaved({reader: partial(isolated, measure, reader, path) for reader in readers}, rounds)
+    ours = results["lightcf"]
+    if any(measured.result != ours.result for measured in results.values()):
+        sys.exit("The readers disagree on the number of pairs.")
+    print_table(
+        f"{title}: reading {ours.result:,} distinct pairs, median of {rounds} rounds",
+        ["Code", "Time", "Ratio to lightcf", "Peak memory"],
+        ([reader, *cells(measured, ours)] for reader, measured in results.items()),
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=3, help="the fastest run counts")
-    parser.add_argument("--folder", help="also time this benchmark folder")
-    parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
-    parser.add_argument("--write", help=argparse.SUPPRESS)
+    parser.add_argument("folders", nargs="*", type=Path, help="also time lightcf on these benchmark folders")
+    parser.add_argument("--rows", type=int, default=10_000_000, help="of the generated log")
+    parser.add_argument("--rounds", type=int, default=3, help="turns of each contender; the median counts")
     arguments = parser.parse_args()
-    if arguments.measure:
-        return measure(*arguments.measure)
-    if arguments.write:
-        return write_log(arguments.write, arguments.rows)
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "log.csv"
-        # In another process, because a child inherits its parent's peak memory.
-        subprocess.check_call([sys.executable, __file__, "--write", path, "--rows", str(arguments.rows)])
-        print(f"{arguments.rows:,} rows, {path.stat().st_size / 1e6:,.0f} MB")
-        results = {reader: run(reader, str(path), arguments.repeats) for reader in READERS}
-    ours = results.pop("lightcf")
-    for reader, theirs in results.items():
-        if ours["pairs"] != theirs["pairs"]:
-            sys.exit("The readers disagree on the number of pairs.")
-        speed, memory = theirs["seconds"] / ours["seconds"], ours["megabytes"] / theirs["megabytes"]
-        print(f"Against {reader}: {speed:.1f}× the speed, in {memory:.0%} of the memory")
-    if arguments.folder:
-        print(arguments.folder)
-        run("lightcf", arguments.folder, arguments.repeats)
+    print_machine("duckdb", "pyarrow", "pandas")
+    with tempfile.TemporaryDirectory() as scratch:
+        log = Path(scratch) / "log.csv"
+        isolated(write_log, str(log), arguments.rows)
+        report(
+            f"A CSV of {arguments.rows:,} rows and {log.stat().st_size / 1e6:,.0f} MB", log, READERS, arguments.rounds
+        )
+    for folder in arguments.folders:
+        report(folder.name, folder, ["lightcf"], arguments.rounds)
 
 
 if __name__ == "__main__":

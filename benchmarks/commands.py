@@ -1,0 +1,91 @@
+"""Time whole commands: `fit` against one epoch of plain PyTorch, and short commands against importing PyTorch."""
+
+import argparse
+import json
+import shlex
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import steps
+from harness import Measured, cells, interleaved, isolated, print_machine, print_table, run_command
+
+run_lightcf = partial(run_command, Path(sys.executable).with_name("lightcf"))
+
+
+def report_fit(folder: Path, extra: list[str], seeds: list[int], model: Path) -> None:
+    """Leaves the last seed's model in `model`."""
+    step = isolated(steps.measure, folder, steps.Contender("lightgcn", "plain"), "cpu", 5)
+    epoch = Measured(step.seconds * step.result, step.megabytes)
+    rows = [[f"plain PyTorch: one epoch of {step.result:,} steps", *cells(epoch, epoch), "", "", ""]]
+    for seed in seeds:
+        flags = [*extra, "--seed", str(seed)]
+        fit = run_lightcf("fit", folder.resolve(), "--json", "--out", model, *flags)
+        report = json.loads(fit.result)
+        scores = [f"{report['metrics'][name]:.4f}" for name in ("recall@20", "ndcg@20")]
+        rows.append([f"`lightcf fit {shlex.join(flags)}`", *cells(fit, epoch), *scores, str(report["epochs"])])
+    header = ["Work", "Time", "Ratio to the first", "Peak memory", "Recall@20", "NDCG@20", "Epochs"]
+    print_table(f"{folder.name}: reading, training, saving and scoring", header, rows)
+
+
+def first_user(model: Path) -> Measured:
+    import lightcf
+
+    return Measured(0, result=lightcf.load(model).data.users.text[0].as_py())
+
+
+def report_start_up(name: str, model: Path, rounds: int) -> None:
+    user = isolated(first_user, model).result
+    turns = {
+        'python -c "import torch"': partial(run_command, sys.executable, "-c", "import torch"),
+        "lightcf --help": partial(run_lightcf, "--help"),
+        "lightcf recommend MODEL --user ID": partial(run_lightcf, "recommend", model.resolve(), "--user", user),
+    }
+    interleaved(turns, 1)  # fills the caches of files and kernels
+    report_commands(f"{name}: short commands, median of {rounds} rounds", interleaved(turns, rounds))
+
+
+def report_demo() -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        first, second = (run_lightcf("demo", NUMBA_CACHE_DIR=cache) for _ in range(2))
+    report_commands("The demo, whose first run compiles", {"lightcf demo": first, "lightcf demo  # again": second})
+
+
+def report_commands(title: str, results: dict[str, Measured]) -> None:
+    first = next(iter(results.values()))
+    rows = ([f"`{command}`", *cells(measured, first)] for command, measured in results.items())
+    print_table(title, ["Command", "Time", "Ratio to the first", "Peak memory"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", type=Path, help="benchmark folders to fit and then recommend from")
+    parser.add_argument("--fit", type=shlex.split, default=[], help="more arguments, as in --fit='--model xsimgcl'")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="one fit for each")
+    parser.add_argument("--keep", type=Path, help="a folder to keep the models in, such as for ranking.py")
+    parser.add_argument("--models", nargs="+", type=Path, default=[], help="time short commands on these model files")
+    parser.add_argument("--rounds", type=int, default=9, help="turns of each short command; the median counts")
+    parser.add_argument("--demo", action="store_true", help="also time the first demo, with no compiled kernels")
+    arguments = parser.parse_args()
+    if not (arguments.folders or arguments.models or arguments.demo):
+        parser.error("give a folder, --models or --demo")
+
+    print_machine("torch")
+    if arguments.folders:
+        run_lightcf("demo")  # compiles the kernels, which only a first run pays for
+    with tempfile.TemporaryDirectory() as scratch:
+        kept = (arguments.keep or Path(scratch)).resolve()
+        kept.mkdir(parents=True, exist_ok=True)
+        for folder in arguments.folders:
+            model = kept / f"{folder.name}.safetensors"
+            report_fit(folder, arguments.fit, arguments.seeds, model)
+            report_start_up(folder.name, model, arguments.rounds)
+    for model in arguments.models:
+        report_start_up(model.name, model, arguments.rounds)
+    if arguments.demo:
+        report_demo()
+
+
+if __name__ == "__main__":
+    main()

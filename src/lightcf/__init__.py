@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from lightcf.models import *  # noqa: F403
     from lightcf.recommender import *  # noqa: F403
     from lightcf.recommender.output import write_tables as write_tables
+    from lightcf.updating import update as update
 
 _EXPORTS = {
-    "data": ["Interactions", "read", "read_dataset", "sample_shop"],
-    "errors": ["Diverged", "LightcfError"],
+    "data": ["Interactions", "read", "read_dataset", "read_ids", "sample_shop"],
+    "errors": ["Diverged", "LightcfError", "UnknownId"],
     "fitting": ["fit"],
     "models": [
         "MF",
@@ -33,6 +34,7 @@ _EXPORTS = {
         "Popularity",
     ],
     "recommender": ["Recommender", "load"],
+    "updating": ["update"],
     "recommender.output": ["write_tables"],
 }
 __all__ = [name for names in _EXPORTS.values() for name in names]

@@ -62,3 +62,13 @@ def is_archive(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return path.suffix in (".safetensors", ".checkpoint") or file.read(32)[8:].startswith(b'{"__metadata__"')
+
+
+def prefixed(part: str, arrays: dict[str, Any]) -> dict[str, np.ndarray]:
+    """Name arrays as members of `part`, leaving out those that are None."""
+    return {f"{part}.{name}": values for name, values in arrays.items() if values is not None}
+
+
+def nested(part: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The members of `part`, by their own names."""
+    return {name.removeprefix(f"{part}."): values for name, values in arrays.items() if name.startswith(f"{part}.")}

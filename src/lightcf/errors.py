@@ -8,6 +8,10 @@ class LightcfError(ValueError):
     """A mistake in the input or the settings. The message names the cause and the remedy."""
 
 
+class UnknownId(LightcfError):
+    """A question about a user or an item that the model has not learned from."""
+
+
 class Diverged(LightcfError):
     """Training met a number that is not finite."""
 

@@ -26,7 +26,7 @@ def per_user_metrics(lists: np.ndarray, relevant: csr_array, sizes: np.ndarray, 
     if len(users):
         hits[users, ranks] = relevant[users, lists[users, ranks]] != 0
     positions = np.arange(1, lists.shape[1] + 1)
-    ideal_length = np.minimum(sizes, k)
+    ideal_length = np.minimum(sizes, np.int64(k))
     ideal = (1 / np.log2(np.arange(ideal_length.max()) + 2)).cumsum()[ideal_length - 1]
     found = hits.sum(1)
     metrics = {

@@ -2,22 +2,26 @@
 
 import logging
 import time
+import zlib
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from scipy.sparse import csr_array
+
 from lightcf.data import Interactions, check_shared_ids, read, read_later
 from lightcf.errors import LightcfError, whole_number
-from lightcf.files import check_writable
 from lightcf.kernels.threads import limit_threads
 from lightcf.models import ClosedForm, Method, Model
 from lightcf.recommender import Recommender
 from lightcf.recommender.scorer import Scorer
+from lightcf.recommender.storage import check_model_path
 from lightcf.training.checkpoint import Checkpoint
 from lightcf.training.devices import find_device
 from lightcf.training.loop import Run
-from lightcf.training.settings import resolve
+from lightcf.training.settings import Training, resolve
 
 log = logging.getLogger("lightcf")
 
@@ -46,41 +50,60 @@ def fit(
     current folder, and `resume=True` carries on from there.
     """
     method, training = resolve(model, preset, settings)
-    seed, place = whole_number("seed", seed, 0), find_device(str(device))
-    threads = None if threads is None else whole_number("threads", threads, 1, 1024)
-    if out is not None:
-        check_writable(Path(out))
     train, held_out = _read(data, valid)
+    hidden = None if held_out is None else held_out.aligned(train.users, train.items).seen
+    options: dict[str, Any] = {"device": device, "threads": threads, "out": out, "resume": resume, "progress": progress}
+    return build(train, method, training, whole_number("seed", seed, 0), valid=held_out, hidden=hidden, **options)
+
+
+def build(
+    data: Interactions,
+    method: Method,
+    training: Training,
+    seed: int,
+    *,
+    valid: Interactions | None = None,
+    hidden: csr_array | None = None,
+    start: dict[str, np.ndarray] | None = None,
+    facts: dict[str, Any] | None = None,
+    device: str = "cpu",
+    threads: int | None = None,
+    out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    progress: bool = True,
+) -> Recommender:
+    """Train or solve, save, and only then drop the checkpoint. `start` holds weights to begin from."""
+    place = find_device(str(device))
+    if out is not None:
+        check_model_path(Path(out))
+    about: dict[str, Any] = {"model": method.name, "seed": seed, "settings": method.model_dump(mode="json")} | (
+        facts or {}
+    )
     scorer: Scorer
-    about: dict[str, Any] = {
-        "model": method.name,
-        "seed": seed,
-        "settings": method.model_dump(mode="json"),
-        "data": train.fingerprint,
-    }
     checkpoint, started = None, time.perf_counter()
-    with limit_threads(threads):
+    with limit_threads(None if threads is None else whole_number("threads", threads, 1, 1024)):
         if isinstance(method, Model):
             about["settings"] |= training.model_dump()
-            identity = {
-                "model": method.name,
-                "seed": seed,
-                "data": [train.fingerprint, held_out and held_out.fingerprint],
-            }
-            checkpoint = Checkpoint(Path(out or "model").parent, identity | about["settings"])
-            run = Run(train, held_out, method, training, seed, place, checkpoint, progress)
+            sources = [
+                data.fingerprint,
+                None if valid is None else valid.fingerprint,
+                start and zlib.crc32(start["table"].data),
+            ]
+            identity = {"model": method.name, "seed": seed, "data": sources} | about["settings"]
+            checkpoint = Checkpoint(Path(out or "model").parent, identity)
+            run = Run(data, valid, method, training, seed, place, checkpoint, progress, start)
             if resume:
                 run.resume()
             scorer, seconds = run.train(), run.seconds
             about |= {name: value for name, value in asdict(run.record).items() if name not in ("phase", "best")}
         else:
             assert isinstance(method, ClosedForm)
-            scorer, seconds = method.solve(train, seed), time.perf_counter() - started
+            scorer, seconds = method.solve(data, seed), time.perf_counter() - started
             about |= {"epochs": 0, "steps": 0, "history": [], "warnings": []}
     for warning in about["warnings"]:
         log.warning("%s", warning)
-    hidden = None if held_out is None else held_out.aligned(train.users, train.items).seen
-    recommender = Recommender(train, scorer, about, hidden, train_seconds=seconds)
+    recommender = Recommender(data, scorer, about, hidden)
+    recommender.train_seconds = seconds
     if out is not None:
         recommender.save(out)
     if checkpoint is not None:

@@ -15,7 +15,7 @@ def as_arrow(values: np.ndarray) -> pa.Array:
 
 
 def text_array(texts: Sequence[str]) -> pa.Array:
-    encoded = [text.encode() for text in texts]
+    encoded = [text.encode(errors="replace") for text in texts]
     offsets = np.array([0, *accumulate(map(len, encoded))], np.int64)
     return pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
@@ -24,7 +24,7 @@ def id_text(value: object) -> str:
     """Spell an id as a file would: text is untouched, and a whole number stored as a float loses its `.0`."""
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
-    return str(value)
+    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def id_list(ids: object) -> list[str]:
@@ -33,7 +33,9 @@ def id_list(ids: object) -> list[str]:
         return ids.text.to_pylist()
     if isinstance(ids, pa.Array | pa.ChunkedArray):
         ids = ids.to_pylist()
-    return [id_text(each) for each in (ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids])]
+    return [
+        id_text(each) for each in (ids if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids])
+    ]
 
 
 class Ids:
@@ -52,9 +54,12 @@ class Ids:
     def _rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.text.to_pylist())}
 
-    def rows(self, ids: "Ids | Iterable[object]") -> np.ndarray:
+    def rows(self, ids: object) -> np.ndarray:
         """The row of each id, or -1 where it is unknown."""
         return np.array([self._rows.get(name, -1) for name in id_list(ids)], np.int32)
+
+    def unknown(self, names: list[str]) -> list[str]:
+        return [name for name in names if name not in self._rows]
 
     def take(self, rows: np.ndarray) -> pa.Array:
         return self.text.take(as_arrow(rows))

@@ -17,7 +17,8 @@ queries, keys = np.random.default_rng(0).integers(-3, 4, (2, 1, 131, 7)).astype(
 scores = (queries[0] @ keys[0].T).astype(float)
 
 log_total, mean, ones = np.empty((1, 131), np.float32), np.empty_like(queries), np.ones((1, 131), np.float32)
-softmax.attend(queries, keys, 0.25, 0 * ones, ones, True, log_total, mean)
+ids = ones.cumsum(1)
+softmax.attend(queries, keys, 0.25, 0 * ones, ones, ids, ids, log_total, mean)
 shares = np.exp(scores / 4) * (1 - np.eye(131))
 np.testing.assert_allclose(log_total[0], np.log(shares.sum(1)), atol=1e-4)
 np.testing.assert_allclose(mean[0], shares @ keys[0] / shares.sum(1, keepdims=True), atol=1e-4)

@@ -17,7 +17,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (learning.demo, using.inspect, learning.fit, using.evaluate, using.recommend):
+for command in (
+    learning.demo,
+    using.inspect,
+    learning.fit,
+    using.evaluate,
+    using.recommend,
+    using.similar,
+    using.explain,
+    learning.update,
+    using.export,
+):
     app.command()(command)
 
 
@@ -26,7 +36,7 @@ def run(arguments: list[str]) -> int:
     try:
         with notes_to_stderr():
             app(arguments, prog_name="lightcf")
-    except LightcfError as error:
+    except (LightcfError, OSError) as error:
         note(f"Error: {error}")
         return 2
     except SystemExit as finished:

@@ -1,15 +1,30 @@
 """Commands that train."""
 
 import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import lightcf
 from lightcf.cli.display import note, print_result, print_rows
-from lightcf.cli.options import Changes, Cutoffs, Data, Json, Threads, check_output, parse_changes, reads_data
-from lightcf.cli.scoring import read_test, score
+from lightcf.cli.options import (
+    Changes,
+    Cutoffs,
+    Data,
+    Json,
+    ModelFile,
+    Threads,
+    check_output,
+    parse_changes,
+    reads_data,
+)
+from lightcf.cli.scoring import read_part, score
+
+Device = Annotated[str, Option(help="cpu, cuda, cuda:N or mps.")]
+Resume = Annotated[bool, Option("--resume", help="Carry on from this command's checkpoint.")]
 
 
 def demo(as_json: Json = False) -> None:
@@ -50,9 +65,9 @@ def fit(
     changes: Changes = None,
     epochs: Annotated[int | None, Option(help="Train exactly this long, with no validation.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
-    device: Annotated[str, Option(help="cpu, cuda, cuda:N or mps.")] = "cpu",
+    device: Device = "cpu",
     threads: Threads = None,
-    resume: Annotated[bool, Option("--resume", help="Carry on from this command's checkpoint.")] = False,
+    resume: Resume = False,
     k: Cutoffs = None,
     as_json: Json = False,
     reading: dict[str, Any],
@@ -68,33 +83,57 @@ def fit(
     check_output(out, data, test, reading.get("titles"))
     dataset = lightcf.read_dataset(data, **reading)
     note(*dataset.notes())
-    held_out = dataset.test if test is None else read_test(test, dataset.train, reading)
+    held_out = dataset.test if test is None else read_part(test, dataset.train, "test", reading)
     if held_out is not None:
         check_shared_ids(dataset.train.users, dataset.train.items, held_out)
-    with limit_threads(threads):
-        try:
-            recommender = lightcf.fit(
-                dataset.train,
-                model,
-                preset=preset,
-                valid=dataset.valid,
-                seed=seed,
-                device=device,
-                out=out,
-                resume=resume,
-                **settings,
-            )
-        except KeyboardInterrupt as stop:
-            note(*(f"{message} To carry on, repeat the command with --resume." for message in stop.args))
-            raise
-        counts = dataset.train.summary()
-        result = {key: counts[key] for key in ("users", "items", "interactions")}
-        result |= {key: recommender.about[key] for key in ("model", "epochs", "steps", "warnings")}
-        result |= {"train_seconds": recommender.train_seconds, "out": str(out)}
-        if held_out is not None:
-            result |= score(recommender, held_out, k)
+    options: dict[str, Any] = {"preset": preset, "seed": seed, "device": device, "out": out, "resume": resume}
+    with limit_threads(threads), resumable():
+        recommender = lightcf.fit(dataset.train, model, valid=dataset.valid, **options, **settings)
+        note(f"Saved the model to {out}.")
+        result = outcome(recommender, dataset.train, out)
+        print_result(result if held_out is None else result | score(recommender, held_out, k), as_json)
+
+
+@reads_data
+def update(
+    model: ModelFile,
+    new_data: Annotated[str | None, Argument(help="Interactions since the model was trained.")] = None,
+    *,
+    out: Annotated[Path, Option(help="The new model file.")],
+    remove_users: Annotated[Path | None, Option(help="A file of user ids to erase, one a line.")] = None,
+    remove_items: Annotated[Path | None, Option(help="A file of item ids to retire, one a line.")] = None,
+    epochs: Annotated[int | None, Option(help="Train this long.  [default: a quarter of the first run]")] = None,
+    device: Device = "cpu",
+    threads: Threads = None,
+    resume: Resume = False,
+    as_json: Json = False,
+    reading: dict[str, Any],
+) -> None:
+    """Train a model on from its weights, with new data or fewer users and items."""
+    check_output(out, model, new_data, remove_users, remove_items, reading.get("titles"))
+    old = lightcf.load(model)
+    new = None if new_data is None else read_part(new_data, old.data, "train", reading)
+    users, items = (lightcf.read_ids(path) if path else () for path in (remove_users, remove_items))
+    options: dict[str, Any] = {"epochs": epochs, "device": device, "threads": threads, "out": out, "resume": resume}
+    with resumable():
+        recommender = lightcf.update(old, new, remove_users=users, remove_items=items, **options)
     note(f"Saved the model to {out}.")
-    print_result(result, as_json)
+    print_result(outcome(recommender, recommender.data, out), as_json)
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        note(*(f"{message} To carry on, repeat the command with --resume." for message in stop.args))
+        raise
+
+
+def outcome(recommender: "lightcf.Recommender", data: "lightcf.Interactions", out: Path) -> dict[str, Any]:
+    result = {"users": len(data.users), "items": len(data.items), "interactions": data.seen.nnz}
+    about = {key: recommender.about[key] for key in ("model", "epochs", "steps", "warnings")}
+    return result | about | {"train_seconds": recommender.train_seconds, "out": str(out)}
 
 
 def unused_name(stem: str) -> Path:

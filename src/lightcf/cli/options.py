@@ -48,20 +48,18 @@ def parse_changes(changes: list[str] | None, **flags: Any) -> dict[str, Any]:
     """`--set` values, and the `flags` that were passed. The settings themselves turn text into numbers."""
     values: dict[str, Any] = {}
     for change in changes or []:
-        name, equals, value = (part.strip().lower() for part in change.partition("="))
+        name, equals, value = (part.strip() for part in change.partition("="))
         if not equals:
             raise LightcfError(f"--set takes KEY=VALUE, such as dim=128, not {change!r}.")
-        values[name.replace("-", "_")] = None if value == "none" else value
+        values[name.lower().replace("-", "_")] = None if value.lower() == "none" else value
     return values | {name: value for name, value in flags.items() if value is not None}
 
 
 def check_output(out: Path, *inputs: str | Path | None) -> None:
     """Refuse to write where that would fail, or would destroy one of the command's own inputs."""
-    from lightcf.archive import is_archive
     from lightcf.files import check_writable
 
     check_writable(out)
     for source in (Path(path) for path in inputs if path is not None and out.exists()):
-        in_folder = source.is_dir() and out.parent.samefile(source) and not is_archive(out)
-        if in_folder or (source.exists() and out.samefile(source)):
+        if source.exists() and out.samefile(source):
             raise LightcfError(f"--out {out} would replace this command's own input. Choose another name.")

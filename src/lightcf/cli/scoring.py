@@ -15,13 +15,13 @@ CAVEATS = {
 }
 
 
-def read_test(source: str | Path, train: "Interactions", reading: dict[str, Any]) -> "Interactions":
-    """A file, or the test part of a folder."""
+def read_part(source: str | Path, train: "Interactions", part: str, reading: dict[str, Any]) -> "Interactions":
+    """A file, or that part of a folder."""
     from lightcf.data import read_later
 
-    test = read_later(source, train, part="test", **reading)
-    note(*test.report.notes())
-    return test
+    data = read_later(source, train, part, **reading)
+    note(*data.report.notes())
+    return data
 
 
 def score(recommender: "Recommender", test: "Interactions", ks: list[int] | None) -> dict[str, Any]:

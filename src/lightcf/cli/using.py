@@ -8,7 +8,7 @@ from typer import Argument, Option
 import lightcf
 from lightcf.cli.display import note, print_result, print_tables
 from lightcf.cli.options import Cutoffs, Json, ModelFile, check_output, reads_data
-from lightcf.cli.scoring import read_test, score
+from lightcf.cli.scoring import read_part, score
 from lightcf.errors import LightcfError
 
 Length = Annotated[int, Option("-k", min=1, help="Length of each list.")]
@@ -51,12 +51,13 @@ def evaluate(
 ) -> None:
     """Score a model on test data."""
     recommender = lightcf.load(model)
-    print_result(score(recommender, read_test(test, recommender.data, reading), k), as_json)
+    print_result(score(recommender, read_part(test, recommender.data, "test", reading), k), as_json)
 
 
 def recommend(
     model: ModelFile,
     user: Annotated[list[str] | None, Option(help="A user's id; may repeat.")] = None,
+    history: Annotated[list[str] | None, Option(help="An item that a new user liked; may repeat.")] = None,
     everyone: Annotated[bool, Option("--all", help="Every user in the model.")] = False,
     k: Length = 10,
     only: Only = None,
@@ -66,29 +67,72 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """List the best items for users."""
-    if bool(user) + everyone != 1:
-        raise LightcfError("Say whom the lists are for: either --user ID or --all.")
+    if bool(user) + bool(history) + everyone != 1:
+        raise LightcfError("Say whom the lists are for: one of --user ID, --history ITEM and --all.")
     if out is not None:
         check_output(out, model, only, exclude)
     recommender = lightcf.load(model)
     choice: dict[str, Any] = {"k": k, "repeats": repeats} | item_lists(recommender, only=only, exclude=exclude)
-    tables = recommender.recommend_all(**choice) if everyone else [recommender.recommend(user, **choice)]
+    note_unknown(recommender, history or [], "the history")
+    if user and (unknown := recommender.data.users.unknown(user)):
+        note(f"Users who are not in the model get popular items: {len(unknown):,}, such as {unknown[0]!r}.")
+    tables = (
+        recommender.recommend_all(**choice)
+        if everyone
+        else [recommender.recommend(user or None, history=history or None, **choice)]
+    )
     if out is None:
         print_tables(tables, as_json)
     else:
         print_result({"out": str(out), "rows": lightcf.write_tables(tables, out)}, as_json)
 
 
+def similar(
+    model: ModelFile,
+    item: Annotated[str, Option(help="The item's id.")],
+    k: Length = 10,
+    only: Only = None,
+    exclude: Exclude = None,
+    as_json: Json = False,
+) -> None:
+    """List the items most like an item."""
+    recommender = lightcf.load(model)
+    print_tables([recommender.similar(item, k=k, **item_lists(recommender, only=only, exclude=exclude))], as_json)
+
+
+def explain(
+    model: ModelFile,
+    user: Annotated[str, Option(help="The user's id.")],
+    item: Annotated[str, Option(help="The recommended item's id.")],
+    as_json: Json = False,
+) -> None:
+    """Name the history items behind a user's score for an item."""
+    table = lightcf.load(model).explain(user, item)
+    note(f"These parts add up to the score, {sum(table['contribution'].to_pylist()):.4f}. The last is the user's own.")
+    print_tables([table], as_json)
+
+
+def export(
+    model: ModelFile,
+    out: Annotated[Path, Option(help="The .parquet or .jsonl file to write.")],
+    users: Annotated[bool, Option("--users", help="The users' vectors, not the items'.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write vectors and their ids, for a vector database."""
+    check_output(out, model)
+    rows = lightcf.write_tables(lightcf.load(model).vectors("users" if users else "items"), out)
+    print_result({"out": str(out), "rows": rows}, as_json)
+
+
 def item_lists(recommender: "lightcf.Recommender", **files: Path | None) -> dict[str, Any]:
     lists = {}
     for name, path in files.items():
         if path is not None:
-            from lightcf.data import read_ids
-
-            lists[name] = ids = read_ids(path)
-            unknown = [each for each, row in zip(ids, recommender.data.items.rows(ids), strict=True) if row < 0]
-            if unknown:
-                note(
-                    f"{len(unknown):,} of the {len(ids):,} ids in {path} are not in the model, such as {unknown[0]!r}."
-                )
+            lists[name] = lightcf.read_ids(path)
+            note_unknown(recommender, lists[name], str(path))
     return lists
+
+
+def note_unknown(recommender: "lightcf.Recommender", items: list[str], source: str) -> None:
+    if items and (unknown := recommender.data.items.unknown(items)):
+        note(f"{len(unknown):,} of the {len(items):,} ids in {source} are not in the model, such as {unknown[0]!r}.")

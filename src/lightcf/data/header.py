@@ -15,15 +15,19 @@ def is_number(cell: str) -> bool:
     return re.fullmatch(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?", cell) is not None
 
 
+def _given_name(options: ReadOptions, role: str) -> str | None:
+    given = getattr(options, role)
+    return given if isinstance(given, str) and not given.isdecimal() and not options.declines(role) else None
+
+
 def named_row(rows: list[list[str]], options: ReadOptions) -> int | None:
     """The row that names the most roles, and two at least: a lone `book` may well be an id."""
 
     def roles_named(row: list[str]) -> int:
         columns = set()
         for role in ROLES:
-            given = getattr(options, role)
-            is_name = isinstance(given, str) and not given.isdecimal() and not options.declines(role)
-            columns.update(((is_name and named(row, given)) or recognised(row, role))[:1])
+            given = _given_name(options, role)
+            columns.update(((given and named(row, given)) or recognised(row, role))[:1])
         return len(columns)
 
     scores = [roles_named(row) for row in rows[:MOST_TITLE_ROWS]]
@@ -36,6 +40,8 @@ def find_header(rows: list[list[str]], options: ReadOptions, source: str) -> tup
         return rows[found], found + 1
     first = _first_full_row(rows)
     has_header = options.header
+    if has_header is None and any(_given_name(options, role) for role in ROLES):
+        has_header = True
     if has_header is None:
         has_header = _looks_like_names(rows[first], [row for row in rows[first + 1 :] if any(row)])
     if has_header is None:

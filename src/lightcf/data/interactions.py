@@ -69,6 +69,11 @@ class Interactions:
         return csr_array((self.strengths, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
 
     @cached_property
+    def item_degrees(self) -> np.ndarray:
+        """How many users liked each item."""
+        return np.bincount(self.matrix.indices, minlength=len(self.items))
+
+    @cached_property
     def seen(self) -> csr_array:
         """Has an entry for every pair, liked or not."""
         return self.matrix + self.disliked if self.disliked.nnz else self.matrix

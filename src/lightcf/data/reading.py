@@ -67,7 +67,8 @@ def read_later(source: Any, train: Interactions, part: str, **options: Any) -> I
     paths, settings = _locate(source, options)
     if part not in paths and len(paths) > 1:
         raise LightcfError(f"{source} has no {part} part. Pass a file.")
-    return _read_held_out(paths.get(part, paths["train"]), settings, train).compact()
+    data = _read_held_out(paths.get(part, paths["train"]), settings, train).compact()
+    return _titled(data, settings) if part == "train" else data
 
 
 def _locate(source: Any, keywords: dict[str, Any]) -> tuple[dict[str, Any], ReadOptions]:
@@ -92,10 +93,14 @@ def _read_train(source: Any, options: ReadOptions) -> Interactions:
     data = source if isinstance(source, Interactions) else _read_part(source, options, None)
     if options.min_count:
         data = _core(data, options.min_count)
-    if options.titles is not None:
-        item_column = data.report.columns.get("item", "")
-        data = replace(data, titles=read_titles(options.titles, data.items, item_column, options.encoding))
-    return data
+    return _titled(data, options)
+
+
+def _titled(data: Interactions, options: ReadOptions) -> Interactions:
+    if options.titles is None:
+        return data
+    item_column = data.report.columns.get("item", "")
+    return replace(data, titles=read_titles(options.titles, data.items, item_column, options.encoding))
 
 
 def _read_held_out(path: Any, options: ReadOptions, train: Interactions) -> Interactions:
@@ -121,7 +126,8 @@ def _read_part(source: Any, options: ReadOptions, train: Interactions | None) ->
         report = Report(str(source))
         log = table_log(file_table(source, options, report), options, report)
     data = interactions_of(log, options, report, train)
-    if not len(data):
+    # Later data may hold nothing but returns and bad ratings.
+    if not (len(data) if train is None else data.seen.nnz):
         raise LightcfError(
             f"There are no liked pairs in {report.source}. {' '.join(report.notes())} Check the columns."
         )

@@ -83,7 +83,7 @@ class Graph:
         """Σ coefficients[l] · Aˡ table, or only its `rows`, which saves most of a product each way."""
         if len(table) != self.nodes:
             raise ValueError(f"the graph has {self.nodes} nodes, but the table has {len(table)} rows")
-        if len(coefficients) == 1:
+        if len(coefficients) == 1 or (rows is not None and not len(rows.values)):
             layer = table if rows is None else take(table, rows.values)
             return layer if coefficients[0] == 1 else coefficients[0] * layer
         return _Propagate.apply(table, self, coefficients, rows)

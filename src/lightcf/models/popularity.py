@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from lightcf.data import Interactions
 from lightcf.models.base import ClosedForm
+from lightcf.recommender.popularity import Counts
 from lightcf.recommender.scorer import Scorer
-from lightcf.recommender.vectors import Vectors
 
 
 class Popularity(ClosedForm):
@@ -14,4 +14,4 @@ class Popularity(ClosedForm):
     name: ClassVar[str] = "popularity"
 
     def solve(self, data: Interactions, seed: int) -> Scorer:
-        return Vectors.popularity(data)
+        return Counts(data)

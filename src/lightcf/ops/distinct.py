@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lightcf.kernels import distinct as kernels
-from lightcf.ops.memory import array, compiled
+from lightcf.ops.memory import array, checked, compiled
 
 
 class Distinct(NamedTuple):
@@ -25,7 +25,7 @@ def distinct(index: Tensor, size: int) -> Distinct:
         room = min(len(index), size) + 1
         values, counts = np.empty(room, np.int32), np.empty(room, np.float32)
         inverse, slots = torch.empty_like(index), index.new_zeros(size)
-        found = kernels.distinct(array(index), slots.numpy(), values, counts, inverse.numpy())
+        found = kernels.distinct(array(checked(index, size)), slots.numpy(), values, counts, inverse.numpy())
         return Distinct(torch.from_numpy(values[:found]), torch.from_numpy(counts[:found]), inverse, slots)
     places = torch.arange(len(index), dtype=index.dtype, device=index.device)
     slots = index.new_full((size,), -1).scatter_reduce_(0, index.long(), places, "amax")

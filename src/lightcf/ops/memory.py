@@ -28,6 +28,14 @@ def vectors(x: Tensor) -> np.ndarray:
     return lanes(array(x))
 
 
+def checked(rows: Tensor, size: int) -> Tensor:
+    """The kernels trust their indexes, and a model written elsewhere may get one wrong."""
+    index = array(rows)
+    if len(index) and not 0 <= index.min() <= index.max() < size:
+        raise IndexError(f"rows {index.min()} to {index.max()} are not all in a table of {size} rows")
+    return rows.int()
+
+
 def empty(*shape: int) -> Tensor:
     """A float32 tensor whose memory is reused once it dies: a fresh table's page faults cost as much as a product."""
     size = math.prod(shape)

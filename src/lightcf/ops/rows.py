@@ -10,7 +10,7 @@ from torch.autograd import Function
 from lightcf.kernels import masks
 from lightcf.kernels import rows as kernels
 from lightcf.kernels.threads import spread
-from lightcf.ops.memory import array, compiled, empty, vectors
+from lightcf.ops.memory import array, checked, compiled, empty, vectors
 
 
 def _fill(kernel: Callable[..., None], count: int, dim: int, *args: Any, parts: int = 4) -> Tensor:
@@ -22,14 +22,6 @@ def _fill(kernel: Callable[..., None], count: int, dim: int, *args: Any, parts: 
 def _scatter(table: Tensor, rows: Tensor, factors: Tensor, to: Tensor, count: int) -> Tensor:
     arguments = vectors(table), array(rows), array(factors), array(to)
     return _fill(kernels.scatter, count, table.shape[1], *arguments, parts=1)
-
-
-def _checked(rows: Tensor, table: Tensor) -> Tensor:
-    """The kernels trust their indexes, and a model written elsewhere may get one wrong."""
-    index = array(rows)
-    if len(index) and not 0 <= index.min() <= index.max() < len(table):
-        raise IndexError(f"rows {index.min()} to {index.max()} are not all in a table of {len(table)} rows")
-    return rows.int()
 
 
 def scale_rows(table: Tensor, factors: Tensor) -> Tensor:
@@ -62,7 +54,7 @@ class _Take(Function):
 
 def take(table: Tensor, rows: Tensor) -> Tensor:
     """`table[rows]`."""
-    return _Take.apply(table, _checked(rows, table)) if compiled(table) else table.index_select(0, rows)
+    return _Take.apply(table, checked(rows, len(table))) if compiled(table) else table.index_select(0, rows)
 
 
 class _PairDots(Function):
@@ -84,7 +76,7 @@ class _PairDots(Function):
 def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
     """The dot product of rows `left[n]` and `right[n]`, for each n."""
     if compiled(table):
-        return _PairDots.apply(table, _checked(left, table), _checked(right, table))
+        return _PairDots.apply(table, *(checked(rows, len(table)) for rows in torch.broadcast_tensors(left, right)))
     return (take(table, left) * take(table, right)).sum(1)
 
 

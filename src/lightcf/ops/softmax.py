@@ -92,11 +92,11 @@ def logsumexp(
     the groups. `bias` has a value for each candidate, -inf to leave it out, and gets no gradient. With `skip_own`
     an anchor leaves out the candidate at its own position or, given `ids` for both, those with its own id.
     """
-    if anchors.shape[-1] != candidates.shape[-1]:
-        raise ValueError(f"anchors {tuple(anchors.shape)} and candidates {tuple(candidates.shape)} differ in width")
     shape, count = anchors.shape[:-1], anchors.shape[:-1].numel()
     candidates = candidates if candidates.dim() == 3 else candidates[None]
     groups, size, dim = candidates.shape
+    if anchors.shape[-1] != dim or shape[:-1] not in ((), (groups,)) or (bias is not None and bias.shape[-1] != size):
+        raise ValueError(f"anchors {tuple(anchors.shape)}, candidates {groups, size, dim} and the bias do not fit")
     spare = -count % groups
     bias = candidates.new_zeros(groups, size) if bias is None else bias.to(candidates.dtype).expand(groups, size)
     labels = bias[:, :0], bias[:, :0]

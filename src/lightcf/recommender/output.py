@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow.csv import CSVWriter
 from pyarrow.parquet import ParquetWriter
 
+from lightcf.data.arrays import is_text
 from lightcf.errors import LightcfError
 from lightcf.files import replacing
 
@@ -28,7 +29,8 @@ def write_tables(tables: pa.Table | Iterable[pa.Table], path: str | PathLike[str
     if path.suffix.lower() not in writers:
         raise LightcfError(f"Cannot tell the format of {path}. End its name with .csv, .parquet or .jsonl.")
     rest, sizes = iter([tables] if isinstance(tables, pa.Table) else tables), []
-    first = next(rest)
+    if (first := next(rest, None)) is None:
+        raise LightcfError(f"There is no table to write to {path}.")
 
     def counted() -> Iterator[pa.Table]:
         for table in chain([first], rest):
@@ -53,11 +55,13 @@ def _write_jsonl(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) -> N
 
 
 def _write_csv(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
+    if any(pa.types.is_nested(kind) for kind in schema.types):
+        raise LightcfError("A CSV cell cannot hold a vector. End the file's name with .parquet or .jsonl.")
     escaped = 0
     with CSVWriter(path, schema) as writer:
         for table in tables:
             for place, column in enumerate(table.columns):
-                if column.type == pa.large_string():
+                if is_text(column.type):
                     risky = pc.match_substring_regex(column, f"(?s){FORMULA}")
                     if count := pc.sum(risky).as_py():
                         safe = pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)

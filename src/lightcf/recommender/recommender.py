@@ -1,50 +1,36 @@
-"""The fitted recommender."""
+"""The fitted recommender: the user's own ids in, tables out."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
 from lightcf.data import Interactions
-from lightcf.errors import LightcfError, whole_number
+from lightcf.errors import LightcfError, UnknownId, whole_number
 from lightcf.evaluation import Evaluation, mean_metrics
-from lightcf.ids import as_arrow, id_list, text_array
-from lightcf.recommender.scorer import Filter, Scorer
+from lightcf.ids import Ids, as_arrow, id_list, id_text, text_array
+from lightcf.recommender.ranker import Lists, Ranker
+from lightcf.recommender.scorer import Filter, History, Scorer
 from lightcf.recommender.storage import read_model, write_model
 from lightcf.recommender.vectors import Vectors
 
-ENTRIES_PER_BLOCK = 1 << 20  # of the lists held at a time
 
+class Recommender(Ranker):
+    """Made by `lightcf.fit` or `lightcf.load`. `about` holds the model's name, settings and history.
 
-class Lists(NamedTuple):
-    items: np.ndarray  # a row a user, best first, padded with -1
-    scores: np.ndarray
-    fallback: np.ndarray
-
-
-class Recommender:
-    """Made by `lightcf.fit` or `lightcf.load`.
-
-    `data` is what it learned from, and `about` its settings and history. `hidden` marks further pairs that are
-    never recommended: those of a supplied validation set.
+    Results are Arrow tables, with a `title` column if the data had titles. Threads may share a recommender.
     """
 
     def __init__(
-        self,
-        data: Interactions,
-        scorer: Scorer,
-        about: dict[str, Any] | None = None,
-        hidden: csr_array | None = None,
-        *,
-        train_seconds: float | None = None,
+        self, data: Interactions, scorer: Scorer, about: dict[str, Any] | None = None, hidden: csr_array | None = None
     ) -> None:
-        self.data, self.scorer, self.about, self.hidden = data, scorer, about or {}, hidden
-        self.train_seconds = train_seconds
+        super().__init__(data, scorer, hidden)
+        self.about = about or {}
+        self.train_seconds: float | None = None  # not saved, so that equal models are equal files
 
     def __repr__(self) -> str:
         return f"Recommender({self.about.get('model')}, {len(self.data.users):,} users, {len(self.data.items):,} items)"
@@ -55,24 +41,70 @@ class Recommender:
         return self.about["history"]
 
     def recommend(
-        self, users: Any, *, k: int = 10, only: Any = None, exclude: Any = None, repeats: bool = False
+        self,
+        users: Any = None,
+        *,
+        history: Any = None,
+        k: int = 10,
+        only: Any = None,
+        exclude: Any = None,
+        repeats: bool = False,
     ) -> pa.Table:
-        """The best `k` items for one user id or several: a table of user, item, score, rank and fallback.
+        """The best `k` items for one user id or several, or for a new user who liked the items in `history`.
 
-        Items come from `only`, if given, and never from `exclude`. Unless `repeats`, a user never gets an item
-        from their own history. A user with no liked item gets popular ones, marked as a fallback.
+        The columns are user, item, score, rank and fallback. Items come from `only`, if given, and never from
+        `exclude`. Unless `repeats`, nobody gets an item from their own history. A user or a history of which
+        nothing is known gets popular items, marked as a fallback.
         """
+        if (users is None) == (history is None):
+            raise LightcfError("Say whom the list is for: pass either users or history.")
+        allowed = self._allowed(only, exclude)
+        if history is not None:
+            lists = self.rank_history(self.data.items.rows(history), k, allowed, repeats)
+            return self._lists_table(pa.nulls(1, pa.large_string()), lists)
         names = id_list(users)
-        lists = self.rank(self.data.users.rows(names), k, self._allowed(only, exclude), repeats)
-        return self._table(text_array(names), lists)
+        return self._lists_table(text_array(names), self.rank(self.data.users.rows(names), k, allowed, repeats))
 
     def recommend_all(
         self, *, k: int = 10, only: Any = None, exclude: Any = None, repeats: bool = False
     ) -> Iterator[pa.Table]:
         """`recommend` for every user, a block of users at a time."""
         allowed = self._allowed(only, exclude)
-        for users in self._blocks(np.arange(len(self.data.users)), k):
-            yield self._table(self.data.users.take(users), self.rank(users, k, allowed, repeats))
+        for users in self.blocks(np.arange(len(self.data.users)), k):
+            yield self._lists_table(self.data.users.take(users), self.rank(users, k, allowed, repeats))
+
+    def similar(self, item: Any, *, k: int = 10, only: Any = None, exclude: Any = None) -> pa.Table:
+        """The `k` items most like `item`: a table of item, score and rank."""
+        row = _row("item", item, self.data.items, self.liked)
+        keep = Filter.for_one(np.array([row], np.int32), self._allowed(only, exclude))
+        items, scores = self.scorer.similar(row, whole_number("k", k, 1), keep)
+        filled = items >= 0
+        return self._items_table(items[filled], score=scores[filled], rank=filled.nonzero()[1] + 1)
+
+    def explain(self, user: Any, item: Any) -> pa.Table:
+        """The parts of a user's score for an item, largest first: a table of item and contribution.
+
+        Each item that the user liked has a row. A last row, whose item is null, holds what the user's own
+        vector adds, so that the contributions sum to the score.
+        """
+        row, graph = _row("user", user, self.data.users, self.personal), self.data.graph
+        own = slice(*graph.indptr[row : row + 2])
+        history = History(graph.indices[own], graph.data[own])
+        parts, rest = self.scorer.explain(row, history, _row("item", item, self.data.items, self.liked))
+        order = np.argsort(-parts, kind="stable")
+        table = self._items_table(history.items[order], contribution=parts[order])
+        return pa.concat_tables([table, pa.Table.from_pylist([{"contribution": rest}], table.schema)])
+
+    def vectors(self, side: Literal["items", "users"] = "items") -> pa.Table:
+        """Ids and vectors, for a vector database. Rank by their inner product, not by cosine."""
+        if not isinstance(self.scorer, Vectors):
+            raise LightcfError(f"A {self.about['model']} model has no vectors. Fit a trained model, such as lightgcn.")
+        if side not in ("items", "users"):
+            raise LightcfError(f"The side must be 'items' or 'users', not {side!r}.")
+        rows, values = np.flatnonzero(self.liked if side == "items" else self.personal), getattr(self.scorer, side)
+        table = self._items_table(rows) if side == "items" else pa.table({"user": self.data.users.take(rows)})
+        vectors = pa.FixedSizeListArray.from_arrays(as_arrow(values[rows].reshape(-1)), values.shape[1])
+        return table.append_column("vector", vectors)
 
     def evaluate(self, test: Any, *, k: int | Iterable[int] = 20) -> Evaluation:
         """Mean metrics over the users with a liked pair in `test`, which is anything that `lightcf.read` takes.
@@ -90,82 +122,53 @@ class Recommender:
         relevant, scored = test.aligned(test.users, self.data.items).matrix, np.flatnonzero(sizes)
         blocks = (
             (self.rank(rows[users], ks[-1]).items, relevant[users], sizes[users])
-            for users in self._blocks(scored, ks[-1])
+            for users in self.blocks(scored, ks[-1])
         )
-        columns = self.data.items.rows(test.items)[np.unique(test.matrix.indices)]
+        columns = self.data.items.rows(test.items)[test.item_degrees > 0]
         counts = {
             "users": len(scored),
             "pairs": len(test),
-            "unknown_users": int((~self._personal[rows[scored]]).sum()),
-            "unknown_items": int((~np.append(self._liked, False)[columns]).sum()),
-            "seen_pairs": test.aligned(self.data.users, self.data.items).matrix.multiply(self._seen).nnz,
+            "unknown_users": int((~self.personal[rows[scored]]).sum()),
+            "unknown_items": int((~np.append(self.liked, False)[columns]).sum()),
+            "seen_pairs": test.aligned(self.data.users, self.data.items).matrix.multiply(self.seen).nnz,
         }
-        return Evaluation(mean_metrics(blocks, ks, self._liked), counts)
+        return Evaluation(mean_metrics(blocks, ks, self.liked), counts)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_model(Path(path), self.data, self.scorer, self.about, self.hidden)
 
-    def rank(self, users: np.ndarray, k: int, allowed: np.ndarray | None = None, repeats: bool = False) -> Lists:
-        """Lists for rows of `data.users`, where -1 is an unknown user."""
-        k, allowed = whole_number("k", k, 1), self._liked if allowed is None else allowed
-        spans = np.zeros((len(users), 2), np.int64) if repeats else self._spans[users]
-        personal = self._personal[users]
-        if personal.all():
-            return Lists(*self.scorer.top_k(users, k, Filter(spans, self._seen.indices, allowed)), ~personal)
-        items, scores = self._popularity.top_k(np.zeros_like(users), k, Filter(spans, self._seen.indices, allowed))
-        items[personal], scores[personal], _ = self.rank(users[personal], k, allowed, repeats)
-        return Lists(items, scores, ~personal)
-
-    @cached_property
-    def _seen(self) -> csr_array:
-        return self.data.seen if self.hidden is None else self.data.seen + self.hidden
-
-    @cached_property
-    def _spans(self) -> np.ndarray:
-        """Where each user's seen items lie. Here and in `_personal`, a spare last row serves the unknown user."""
-        starts = self._seen.indptr.astype(np.int64)
-        return np.column_stack([starts, np.append(starts[1:], starts[-1])])
-
-    @cached_property
-    def _personal(self) -> np.ndarray:
-        return np.append(np.diff(self.data.matrix.indptr) > 0, False)
-
-    @cached_property
-    def _popularity(self) -> Vectors:
-        return Vectors.popularity(self.data)
-
-    @cached_property
-    def _liked(self) -> np.ndarray:
-        """Nothing was learned about an item that nobody liked, so it is never recommended."""
-        return self._popularity.items[:, 0] > 0
-
     def _allowed(self, only: Any, exclude: Any) -> np.ndarray:
         def listed(ids: Any) -> np.ndarray:
             mask = np.zeros(len(self.data.items) + 1, bool)  # unknown ids mark the spare last entry
-            mask[self.data.items.rows(id_list(ids))] = True
+            mask[self.data.items.rows(ids)] = True
             return mask[:-1]
 
-        allowed = self._liked if only is None else self._liked & listed(only)
+        allowed = self.liked if only is None else self.liked & listed(only)
         return allowed if exclude is None else allowed & ~listed(exclude)
 
-    def _blocks(self, users: np.ndarray, k: int) -> list[np.ndarray]:
-        size = max(1, ENTRIES_PER_BLOCK // min(whole_number("k", k, 1), len(self.data.items)))
-        return [users[first : first + size] for first in range(0, len(users), size)]
-
-    def _table(self, users: pa.Array, lists: Lists) -> pa.Table:
+    def _lists_table(self, users: pa.Array, lists: Lists) -> pa.Table:
         filled = lists.items >= 0
         owners, places = filled.nonzero()
-        items = as_arrow(lists.items[filled])
-        columns = {
-            "user": users.take(as_arrow(owners)),
-            "item": self.data.items.text.take(items),
-            "score": as_arrow(lists.scores[filled]),
-            "rank": as_arrow(places + 1),
-            "fallback": as_arrow(lists.fallback[owners]),
-        }
+        table = self._items_table(
+            lists.items[filled], score=lists.scores[filled], rank=places + 1, fallback=lists.fallback[owners]
+        )
+        return table.add_column(0, "user", users.take(as_arrow(owners)))
+
+    def _items_table(self, items: np.ndarray, **numbers: np.ndarray) -> pa.Table:
+        columns = {"item": self.data.items.take(items)} | {name: as_arrow(values) for name, values in numbers.items()}
         if self.data.titles is not None:
-            columns["title"] = self.data.titles.take(items)
+            columns["title"] = self.data.titles.take(as_arrow(items))
         return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _row(role: str, name: Any, ids: Ids, learned: np.ndarray) -> int:
+    row = int(ids.rows([name])[0])
+    if row < 0 or not learned[row]:
+        examples = ids.text[:3].to_pylist()
+        raise UnknownId(
+            f"The model has no liked pair with the {role} {id_text(name)!r}. Its {role}s look like {examples}."
+        )
+    return row
 
 
 def load(path: str | PathLike[str]) -> Recommender:

@@ -7,20 +7,29 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from lightcf.archive import read_archive, write_archive
+from lightcf.archive import is_archive, nested, prefixed, read_archive, write_archive
 from lightcf.data import Interactions
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
+from lightcf.files import check_writable
 from lightcf.ids import Ids, as_arrow, text_array
+from lightcf.recommender.popularity import Counts
 from lightcf.recommender.scorer import Scorer
 from lightcf.recommender.vectors import Vectors
 
-SCORERS: dict[str, Any] = {Vectors.kind: Vectors}
+SCORERS: dict[str, type[Scorer]] = {kind.kind: kind for kind in (Vectors, Counts)}
+
+
+def check_model_path(path: Path) -> None:
+    check_writable(path)
+    if path.exists() and path.stat().st_size and not is_archive(path):
+        raise LightcfError(f"{path} exists and is not a model, so it will not be replaced. Choose another name.")
 
 
 def write_model(
     path: Path, data: Interactions, scorer: Scorer, about: dict[str, Any], hidden: csr_array | None
 ) -> None:
+    check_model_path(path)
     parts = {
         "scorer": scorer.arrays(),
         "users": _text_parts(data.users.text),
@@ -30,7 +39,7 @@ def write_model(
         "disliked": _matrix_parts(data.disliked) | {"weights": data.disliked_weights},
         "hidden": {} if hidden is None else _matrix_parts(hidden),
     }
-    arrays = {f"{part}.{name}": values for part in parts for name, values in parts[part].items() if values is not None}
+    arrays = {name: values for part in parts for name, values in prefixed(part, parts[part]).items()}
     description = {
         "scorer": scorer.kind,
         "weighting": data.weighting,
@@ -46,10 +55,7 @@ def read_model(path: Path) -> tuple[Interactions, Scorer, dict[str, Any], csr_ar
         raise LightcfError(
             f"{path} holds a newer kind of model, {description['scorer']!r}. Upgrade lightcf to open it."
         )
-    parts: dict[str, dict[str, np.ndarray]] = {}
-    for key, values in arrays.items():
-        part, name = key.split(".", 1)
-        parts.setdefault(part, {})[name] = values
+    parts = {part: nested(part, arrays) for part in {name.split(".")[0] for name in arrays}}
     users, items = Ids(_text(**parts["users"])), Ids(_text(**parts["items"]))
 
     def matrix(part: dict[str, np.ndarray], values: np.ndarray | None = None) -> csr_array:
@@ -67,7 +73,7 @@ def read_model(path: Path) -> tuple[Interactions, Scorer, dict[str, Any], csr_ar
         disliked_weights=parts["disliked"].get("weights"),
         report=Report(**description["reading"]),
     )
-    scorer = SCORERS[description["scorer"]](**parts["scorer"])
+    scorer = SCORERS[description["scorer"]].restore(nested("scorer", arrays), data)
     return data, scorer, description["about"], matrix(parts["hidden"]) if "hidden" in parts else None
 
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import RLock
 
 import torch
 
 from lightcf.errors import LightcfError
 from lightcf.ops.memory import release
+
+_ONE_RUN_AT_A_TIME = RLock()  # runs in two threads would reseed each other's generator
 
 
 def find_device(name: str) -> torch.device:
@@ -27,17 +30,16 @@ def seed_torch(seed: int, device: torch.device) -> None:
 @contextmanager
 def borrowed_torch(device: torch.device) -> Iterator[None]:
     """Set PyTorch up for training, and afterwards leave it as it was."""
-    threads = torch.get_num_threads()
-    # Its idle OpenMP threads would spin on the cores that the kernels need.
-    torch.set_num_threads(1)
-    devices = [] if device.type == "cpu" else [device.index]
-    try:
-        with (
-            torch.random.fork_rng(devices, device_type=device.type),
-            torch.cuda.device(device.index if device.type == "cuda" else -1),
-            torch.enable_grad(),
-        ):
+    with (
+        _ONE_RUN_AT_A_TIME,
+        torch.random.fork_rng([] if device.type == "cpu" else [device.index], device_type=device.type),
+        torch.cuda.device(device.index if device.type == "cuda" else -1),
+        torch.enable_grad(),
+    ):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # its idle OpenMP threads would spin on the cores that the kernels need
+        try:
             yield
-    finally:
-        torch.set_num_threads(threads)
-        release()
+        finally:
+            torch.set_num_threads(threads)
+            release()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from lightcf.archive import nested, prefixed
 from lightcf.data import Interactions
 from lightcf.errors import Diverged
 from lightcf.models import Model
@@ -49,18 +50,19 @@ class Run:
     device: torch.device
     checkpoint: Checkpoint
     show_progress: bool
+    start: dict[str, np.ndarray] | None = None
     record: Record = field(default_factory=Record)
     seconds: float = 0.0
     _resumed: tuple[Position, dict[str, np.ndarray]] | None = None
-    _best: Vectors | None = None  # kept only where the search's own model is delivered
+    _best: Vectors | None = None  # the model to deliver; the search sets it only if `valid` is supplied
     _stop: Event = field(default_factory=Event)
 
     def resume(self) -> None:
         state, arrays = self.checkpoint.load()
         self.record, self.seconds = Record(**state["record"]), state["seconds"]
         self._resumed = Position(**state["position"]), arrays
-        best = {name.removeprefix("best."): values for name, values in arrays.items() if name.startswith("best.")}
-        self._best = Vectors(**best) if best else None
+        best = nested("best", arrays)
+        self._best = Vectors.restore(best, self.data) if best else None
 
     def train(self) -> Vectors:
         record = self.record
@@ -68,15 +70,13 @@ class Run:
         with borrowed_torch(self.device), deferred_stop() as self._stop:
             if record.phase == "search":
                 record.epochs = self.settings.epochs or self._search()
-            vectors = self._best
-            if vectors is None:
+            if self._best is None:
                 record.phase = "final"
-                trainer = self._trainer(self.data)
-                self._run(trainer, None)
-                record.steps, vectors = trainer.position.steps, trainer.vectors(messages=True)
+                self._run(self._trainer(self.data), None)
+        assert self._best is not None
         self.seconds = time.perf_counter() - self._clock
-        record.warnings += diagnose(record.history, vectors, record.popularity)
-        return vectors
+        record.warnings += diagnose(record.history, self._best, record.popularity)
+        return self._best
 
     def _search(self) -> int:
         """The number of epochs that does best on validation data."""
@@ -94,7 +94,7 @@ class Run:
         return self.record.epochs
 
     def _trainer(self, data: Interactions) -> Trainer:
-        trainer = Trainer(data, self.model, self.settings, self.seed, self.device)
+        trainer = Trainer(data, self.model, self.settings, self.seed, self.device, self.start)
         if self._resumed is not None:
             (trainer.position, arrays), self._resumed = self._resumed, None
             for name, tensor in trainer.optimiser.tensors().items():
@@ -121,6 +121,8 @@ class Run:
                         if self.checkpoint.due:
                             self._save(trainer)
                     self._close_epoch(trainer, validation)
+            if validation is None:
+                record.steps, self._best = trainer.position.steps, trainer.vectors(whole=True)
         except Diverged as error:
             raise Diverged(f"{error} {self._save(trainer)}") from None
 
@@ -131,12 +133,12 @@ class Run:
         if scores and (score := scores["validation"][CRITERION]) > record.best:
             record.best, record.epochs, record.steps = score, trainer.position.epochs, trainer.position.steps
             if self.valid is not None:
-                self._best = trainer.vectors(messages=True)
+                self._best = trainer.vectors(whole=True)
 
     def _save(self, trainer: Trainer) -> str:
         arrays = {name: tensor.cpu().numpy() for name, tensor in trainer.optimiser.tensors().items()}
         if self._best is not None:
-            arrays |= {f"best.{name}": values for name, values in self._best.arrays().items()}
+            arrays |= prefixed("best", self._best.arrays())
         seconds = time.perf_counter() - self._clock
         saved = self.checkpoint.save(
             {"record": asdict(self.record), "position": asdict(trainer.position), "seconds": seconds}, arrays

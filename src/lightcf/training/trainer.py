@@ -14,8 +14,10 @@ from lightcf.errors import Diverged
 from lightcf.graph import Graph
 from lightcf.models import Batch, Model, Network
 from lightcf.ops import Draws
+from lightcf.ops.rows import squared_lengths
 from lightcf.recommender.vectors import Vectors
 from lightcf.training.devices import seed_torch
+from lightcf.training.folding import fitted_messages
 from lightcf.training.optimiser import Optimiser
 from lightcf.training.replay import Replay
 from lightcf.training.samplers import Sampler
@@ -35,13 +37,24 @@ class Position:
 
 
 class Trainer:
-    def __init__(self, data: Interactions, model: Model, settings: Training, seed: int, device: torch.device) -> None:
+    def __init__(
+        self,
+        data: Interactions,
+        model: Model,
+        settings: Training,
+        seed: int,
+        device: torch.device,
+        start: dict[str, np.ndarray] | None = None,
+    ) -> None:
         self.data, self.model, self.position = data, model, Position()
         self._seed, self._device = seed, device
         graph = Graph.build(data.graph, device)
         self.sampler = Sampler(graph.matrix, settings, negatives=model.paired_negatives)
         self._random(START, 0)
-        initial = {name: values.to(device, torch.float32) for name, values in model.initial_weights(graph).items()}
+        given = start or model.initial_weights(graph)
+        initial = {
+            name: torch.as_tensor(values, dtype=torch.float32, device=device).detach() for name, values in given.items()
+        }
         self.optimiser = Optimiser(initial, settings)
         self._net = Network(graph, self.optimiser.weights, constants=model.constants(graph))
         self._terms: list[str] = []
@@ -84,15 +97,19 @@ class Trainer:
         }
 
     @torch.no_grad()
-    def vectors(self, *, messages: bool = False) -> Vectors:
-        """The model as plain arrays, with dropout and noise off. Only fold-in and explanations need `messages`."""
+    def vectors(self, *, whole: bool = False) -> Vectors:
+        """The model as plain arrays, with dropout and noise off. Ranking known users does not need it `whole`."""
         net = replace(self._net, weights=self.optimiser.delivered)
-        final, users = self.model.encode(net).detach().cpu().numpy().copy(), net.graph.users
-        if not np.isfinite(np.einsum("ij,ij->i", final, final)).all():
+        final = self.model.encode(net)
+        if not squared_lengths(final).isfinite().all():
             raise Diverged(f"The vectors overflowed after step {self.position.steps:,}. Lower lr.")
-        sent = self.model.messages(net) if messages else None
-        history = None if sent is None else sent[users:].detach().cpu().numpy().copy()
-        return Vectors(final[:users], final[users:], history)
+        users, items = map(_plain, net.graph.sides(final))
+        if not whole:
+            return Vectors(users, items)
+        sent = self.model.messages(net)
+        messages = _plain(net.graph.sides(fitted_messages(net.graph, final) if sent is None else sent)[1])
+        messages /= np.sqrt(np.maximum(net.graph.matrix.sum(0), 1e-12))[:, None]
+        return Vectors(users, items, messages, {name: _plain(values) for name, values in net.weights.items()})
 
     def _random(self, stream: int, count: int) -> np.random.Generator:
         rng = np.random.default_rng([self._seed, stream, count])
@@ -116,3 +133,7 @@ class Trainer:
                 raise Diverged(f"The {what} became {value} at {where}. Lower lr, or raise the temperature.")
         self.position.log.append(step)
         self.position.steps += 1
+
+
+def _plain(values: Tensor) -> np.ndarray:
+    return values.detach().cpu().numpy().copy()

@@ -4,9 +4,9 @@ import numpy as np
 
 from lightcf.data import Interactions
 from lightcf.evaluation import per_user_metrics
-from lightcf.recommender import Recommender
+from lightcf.recommender.popularity import Counts
+from lightcf.recommender.ranker import Ranker
 from lightcf.recommender.scorer import Scorer
-from lightcf.recommender.vectors import Vectors
 
 K = 20
 CRITERION = f"ndcg@{K}"
@@ -27,9 +27,9 @@ class Validation:
         self._train, self._relevant = train, relevant[self.users]
 
     def score(self, scorer: Scorer) -> dict[str, float]:
-        lists = Recommender(self._train, scorer).rank(self.users, K).items
+        lists = Ranker(self._train, scorer).rank(self.users, K).items
         metrics = per_user_metrics(lists, self._relevant, np.diff(self._relevant.indptr), K)
         return {name: float(metrics[name].mean()) for name in (f"recall@{K}", CRITERION)}
 
     def popularity(self) -> dict[str, float]:
-        return self.score(Vectors.popularity(self._train))
+        return self.score(Counts(self._train))

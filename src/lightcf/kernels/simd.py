@@ -6,7 +6,7 @@ Vectors support `+`, `-` and `*`, with each other and with numbers.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -40,34 +40,44 @@ def aligned(*shape: int) -> np.ndarray:
 
 
 class Vector(types.Type):
+    """Held as pieces whose widths are powers of two, because LLVM takes any other width apart lane by lane."""
+
     def __init__(self, width: int) -> None:
         self.width = width
         super().__init__(f"Vector{width}")
+
+    @property
+    def pieces(self) -> list[Any]:
+        return [ir.VectorType(F32, 1 << bit) for bit in reversed(range(16)) if self.width >> bit & 1]
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
-        super().__init__(manager, kind, ir.VectorType(F32, kind.width))
+        super().__init__(manager, kind, ir.LiteralStructType(kind.pieces))
 
 
 def _vector_of(table: Any) -> Vector:
     return Vector(table.dtype.size // 4)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """A pointer to the vector that a call's first two arguments, a table and a row, name."""
+def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[Any]:
+    """Where each piece lies of the vector that a call's first two arguments, a table and a row, name."""
     table = signature.args[0]
-    data = context.make_array(table)(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), context.get_value_type(_vector_of(table)).as_pointer())
+    start = builder.gep(context.make_array(table)(context, builder, args[0]).data, [args[1]])
+    for piece in _vector_of(table).pieces:
+        start = builder.bitcast(start, piece.as_pointer())
+        yield start
+        start = builder.gep(start, [I64(1)])
 
 
-def _widen(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+def _split(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> list[Any]:
+    """The pieces of a vector, or of one with a number in every lane."""
     if isinstance(kind, Vector):
-        return value
-    blank = ir.VectorType(F32, width)(ir.Undefined)
-    first = builder.insert_element(blank, context.cast(builder, value, kind, types.float32), I32(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(I32, width)([0] * width))
+        return cgutils.unpack_tuple(builder, value, len(vector.pieces))
+    blank = ir.VectorType(F32, 1)(ir.Undefined)
+    single = builder.insert_element(blank, context.cast(builder, value, kind, types.float32), I32(0))
+    return [builder.shuffle_vector(single, blank, ir.VectorType(I32, piece.count)(None)) for piece in vector.pieces]
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any, flags: tuple[str, ...] = ()) -> Any:
@@ -78,28 +88,29 @@ def _call(builder: Any, name: str, result: Any, *args: Any, flags: tuple[str, ..
 @intrinsic
 def load(_: Any, table: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+        pointers = _pointers(context, builder, signature, args)
+        return cgutils.make_anonymous_struct(builder, [builder.load(pointer, align=4) for pointer in pointers])
 
     return _vector_of(table)(table, types.int64), emit
 
 
-@intrinsic
-def store(_: Any, table: Any, row: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
+def _storing(*, past_cache: bool) -> Any:
+    @intrinsic
+    def operation(_: Any, table: Any, row: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            pieces = _split(context, builder, args[2], vector, vector)
+            for piece, pointer in zip(pieces, _pointers(context, builder, signature, args), strict=True):
+                written = builder.store(piece, pointer, align=CACHE_LINE if past_cache else 4)
+                if past_cache:
+                    written.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
 
-    return types.void(table, types.int64, _vector_of(table)), emit
+        return types.void(table, types.int64, _vector_of(table)), emit
+
+    return operation
 
 
-@intrinsic
-def stream(_: Any, table: Any, row: Any, vector: Any) -> Any:
-    """Store past the cache. The row must start on a cache line, and `fence` must follow the last such store."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        written = builder.store(args[2], _address(context, builder, signature, args), align=CACHE_LINE)
-        written.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
-
-    return types.void(table, types.int64, _vector_of(table)), emit
+store = _storing(past_cache=False)
+stream = _storing(past_cache=True)  # for rows of whole cache lines; `fence` must follow the last one
 
 
 @intrinsic
@@ -113,7 +124,7 @@ def fence(_: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, table: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        start = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        start = builder.bitcast(next(_pointers(context, builder, signature, args)), cgutils.voidptr_t)
         for offset in range(0, table.dtype.size, CACHE_LINE):
             line = builder.gep(start, [I64(offset)])
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
@@ -127,7 +138,7 @@ def filled(_: Any, table: Any, value: Any) -> Any:
     vector = _vector_of(table)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _widen(context, builder, args[1], value, vector.width)
+        return cgutils.make_anonymous_struct(builder, _split(context, builder, args[1], value, vector))
 
     return vector(table, value), emit
 
@@ -135,10 +146,20 @@ def filled(_: Any, table: Any, value: Any) -> Any:
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name = f"llvm.vector.reduce.fadd.v{vector.width}f32"
-        return _call(builder, name, F32, F32(0), args[0], flags=("reassoc",))
+        result = F32(0)
+        for piece in _split(context, builder, args[0], vector, vector):
+            name = f"llvm.vector.reduce.fadd.v{piece.type.count}f32"
+            result = _call(builder, name, F32, result, piece, flags=("reassoc",))
+        return result
 
     return types.float32(vector), emit
+
+
+def _paired(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[tuple[Any, Any]]:
+    """The matching pieces of two operands, of which one may be a number."""
+    vector = next(kind for kind in signature.args if isinstance(kind, Vector))
+    left, right = (_split(context, builder, args[side], signature.args[side], vector) for side in (0, 1))
+    return zip(left, right, strict=True)
 
 
 @intrinsic
@@ -146,24 +167,23 @@ def reaches(_: Any, vector: Any, level: Any) -> Any:
     """Whether any lane is at or above `level`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        hits = builder.fcmp_ordered(">=", args[0], _widen(context, builder, args[1], level, vector.width))
-        return _call(builder, f"llvm.vector.reduce.or.v{vector.width}i1", ir.IntType(1), hits)
+        result = cgutils.false_bit
+        for piece, bar in _paired(context, builder, signature, args):
+            name, hits = f"llvm.vector.reduce.or.v{piece.type.count}i1", builder.fcmp_ordered(">=", piece, bar)
+            result = builder.or_(result, _call(builder, name, cgutils.bool_t, hits))
+        return result
 
     return types.boolean(vector, level), emit
 
 
 def _lanewise(build: Callable[..., Any]) -> Any:
-    """An intrinsic of two operands, of which one may be a number."""
-
     @intrinsic
     def operation(_: Any, left: Any, right: Any) -> Any:
-        vector = left if isinstance(left, Vector) else right
-
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            operands = zip(args, signature.args, strict=True)
-            return build(builder, *(_widen(context, builder, *operand, vector.width) for operand in operands))
+            pieces = [build(builder, *pair) for pair in _paired(context, builder, signature, args)]
+            return cgutils.make_anonymous_struct(builder, pieces)
 
-        return vector(left, right), emit
+        return (left if isinstance(left, Vector) else right)(left, right), emit
 
     return operation
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from lightcf.cli import learning, using
+from lightcf.cli import learning, serving, using
 from lightcf.cli.display import note, notes_to_stderr
 from lightcf.errors import LightcfError
 
@@ -27,6 +27,7 @@ for command in (
     using.explain,
     learning.update,
     using.export,
+    serving.serve,
 ):
     app.command()(command)
 

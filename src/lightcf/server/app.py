@@ -1,0 +1,63 @@
+"""The ASGI application: endpoints, pages, refusals and the guard."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
+from starlette.requests import ClientDisconnect
+
+from lightcf.errors import LightcfError, UnknownId
+from lightcf.server.answers import Refusal, json_response
+from lightcf.server.endpoints import add_endpoints
+from lightcf.server.guard import Guard, check_token
+from lightcf.server.live import LiveModel
+
+STATIC = Path(__file__).parent / "static"
+
+
+def create_app(model: str | PathLike[str], *, token: str | None = None, poll_seconds: float = 0.5) -> FastAPI:
+    """Load and warm the model file, and return an application that follows it while it runs.
+
+    With a `token`, requests for data must bear it. Without one, only this machine is answered.
+    """
+    check_token(token)
+    live = LiveModel(Path(model))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with live.watching(poll_seconds):
+            yield
+
+    app = FastAPI(
+        title="lightcf",
+        version=version("lightcf"),
+        lifespan=lifespan,
+        docs_url=None,  # FastAPI's own pages load their scripts from the internet
+        redoc_url=None,
+        responses={"4XX": {"model": Refusal, "description": "What was wrong with the request."}},
+        exception_handlers=dict.fromkeys((LightcfError, ValidationError, ClientDisconnect), _refuse),
+    )
+    add_endpoints(app, live)
+    app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
+    app.get("/docs", include_in_schema=False)(lambda: FileResponse(STATIC / "docs.html"))
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.add_middleware(Guard, token=token)
+    if token is not None:
+        schema = app.openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}]
+    return app
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    detail = str(error)
+    if isinstance(error, ValidationError):
+        first = error.errors(include_input=False)[0]
+        detail = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}. See /docs."
+    return json_response({"detail": detail}, 404 if isinstance(error, UnknownId) else 422)

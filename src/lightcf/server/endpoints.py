@@ -1,0 +1,106 @@
+"""The JSON endpoints. FastAPI runs those that are not `async` on a thread."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from lightcf.errors import LightcfError
+from lightcf.server import answers, browsing
+from lightcf.server.answers import json_response
+from lightcf.server.live import LiveModel
+from lightcf.server.questions import (
+    MAX_ROWS,
+    Explain,
+    Liked,
+    Question,
+    Recommend,
+    Search,
+    Similar,
+    body_schema,
+    from_body,
+    from_query,
+    query_schema,
+)
+
+# Up to these sizes the work is too short to hold up other requests, and handing it to a thread would double it.
+QUICK_USERS = 4
+QUICK_IDS = 500
+
+
+def add_endpoints(app: FastAPI, live: LiveModel) -> None:
+    def get(path: str, question: type[Question], row: Any) -> Any:
+        return app.get(path, response_model=list[row], openapi_extra=query_schema(question))
+
+    def post(path: str, question: type[Question], row: Any) -> Any:
+        return app.post(path, response_model=list[row], openapi_extra=body_schema(question))
+
+    async def lists(asked: Recommend) -> Response:
+        def answer() -> Response:
+            return json_response(live.recommender.recommend(**vars(asked)).to_pylist())
+
+        users = len(asked.users) if asked.users else 1
+        if users * asked.k > MAX_ROWS:
+            raise LightcfError(f"Users × k may be {MAX_ROWS:,}, not {users * asked.k:,}. Send fewer users at a time.")
+        ids = users * asked.k + len(asked.history or ()) + len(asked.only or ()) + len(asked.exclude or ())
+        return answer() if users <= QUICK_USERS and ids <= QUICK_IDS else await run_in_threadpool(answer)
+
+    def neighbours(asked: Similar) -> Response:
+        return json_response(live.recommender.similar(**vars(asked)).to_pylist())
+
+    @get("/recommend", Recommend, answers.Recommendation)
+    async def recommend(request: Request) -> Response:
+        """The best items for users, or for a new user's history. An unknown user gets popular items."""
+        return await lists(from_query(Recommend, request))
+
+    @post("/recommend", Recommend, answers.Recommendation)
+    async def recommend_batch(request: Request) -> Response:
+        """The same from a JSON body, for batches and long lists of items."""
+        return await lists(await from_body(Recommend, request))
+
+    @get("/similar", Similar, answers.Neighbour)
+    def similar(request: Request) -> Response:
+        """The items most like an item."""
+        return neighbours(from_query(Similar, request))
+
+    @post("/similar", Similar, answers.Neighbour)
+    async def similar_among(request: Request) -> Response:
+        """The same from a JSON body, for long lists of items."""
+        return await run_in_threadpool(neighbours, await from_body(Similar, request))
+
+    @get("/explain", Explain, answers.Part)
+    def explain(request: Request) -> Response:
+        """Each history item's part of a user's score for an item, largest first. The parts add up to the score."""
+        return json_response(live.recommender.explain(**vars(from_query(Explain, request))).to_pylist())
+
+    @get("/history", Liked, answers.Item)
+    def history(request: Request) -> Response:
+        """What a user liked: latest first, or heaviest first where the data had no times."""
+        asked = from_query(Liked, request)
+        return json_response(browsing.liked_items(live.recommender.data, asked.user, asked.k))
+
+    @get("/users", Search, answers.User)
+    def users(request: Request) -> Response:
+        """Users whose id contains the text, most active first."""
+        asked = from_query(Search, request)
+        return json_response(browsing.find_users(live.recommender.data, asked.q, asked.k))
+
+    @get("/items", Search, answers.Item)
+    def items(request: Request) -> Response:
+        """Items whose id or title contains the text, most liked first."""
+        asked = from_query(Search, request)
+        return json_response(browsing.find_items(live.recommender.data, asked.q, asked.k))
+
+    @app.get("/health")
+    async def health() -> answers.Health:
+        """Which model is live, and whether the last reload failed."""
+        recommender = live.recommender
+        return answers.Health(
+            file=str(live.path),
+            model=recommender.about.get("model"),
+            users=len(recommender.data.users),
+            items=len(recommender.data.items),
+            loaded=live.loaded,
+            reloads=live.reloads,
+            reload_error=live.reload_error,
+        )

@@ -1,0 +1,102 @@
+"""The endpoints give what the Python API gives, and refuse the rest clearly."""
+
+from http.client import HTTPConnection
+
+import lightcf
+from lightcf.server.questions import MAX_BODY_BYTES
+
+
+def test_lists_equal_the_python_api(client, model):
+    users, items = [*model.data.users.text.to_pylist(), "stranger"], model.data.items.text.to_pylist()
+    for asked in (
+        {"users": ["a/b ?&=#%+é"]},
+        {"users": users, "k": 3},
+        {"users": ["7", "007"], "only": items[:30], "exclude": items[:10], "repeats": True, "k": 1000},
+        {"history": ["../猫 1", "42", "unheard of"], "exclude": ["i7"]},
+        {"history": ["unheard of"]},
+    ):
+        expected = model.recommend(**asked).to_pylist()
+        query = {"user" if name == "users" else name: value for name, value in asked.items()}
+        assert client.post("/recommend", json=asked).json() == expected != []
+        assert client.get("/recommend", params=query).json() == expected
+    for asked in ({"users": []}, {"users": ["7"], "only": []}):
+        assert client.post("/recommend", json=asked).json() == []
+
+
+def test_rows_equal_the_commands(client, cli, model_file):
+    for name, asked in (
+        ("recommend", {"user": "007"}),
+        ("similar", {"item": "../猫 1"}),
+        ("explain", {"user": "a/b ?&=#%+é", "item": "42"}),
+    ):
+        options = [part for key, value in asked.items() for part in (f"--{key}", value)]
+        assert client.get(f"/{name}", params=asked).json() == cli(name, model_file, *options, "--json").json
+
+
+def test_numbers_are_ids(client, model):
+    rows = client.post("/recommend", json={"users": [7, 7.0, 12345678901234567890, 7.5], "k": 1}).json()
+    expected = [("7", False), ("7", False), ("12345678901234567890", False), ("7.5", True)]
+    assert [(row["user"], row["fallback"]) for row in rows] == expected
+    similar = client.post("/similar", json={"item": 42, "only": ["i8", "i9"]}).json()
+    assert similar == model.similar("42", only=["i8", "i9"]).to_pylist()
+
+
+def test_search_and_history(client, model):
+    assert client.get("/items?q=KETTLE").json() == [{"item": "i6", "title": "Blue kettle"}]
+    assert [row["item"] for row in client.get("/items?q=..").json()] == ["../猫 1"]
+    assert client.get("/items?q=nothing").json() == []
+    assert client.get("/users?q=7&k=1").json() == [{"user": "7"}]
+    liked = {row["item"] for row in client.get("/history?user=007").json()}
+    assert liked == set(model.explain("007", "42")["item"].to_pylist()[:-1])
+
+
+def test_mistakes_are_named(client):
+    for path, body, status, cause in (
+        ("/recommend", None, 422, "users or history"),
+        ("/recommend?user=7&history=42", None, 422, "users or history"),
+        ("/recommend?user=7&k=0", None, 422, "k: "),
+        ("/recommend?user=7&k=1001", None, 422, "1000"),
+        ("/recommend?user=7&exlude=42", None, 422, "exlude"),
+        ("/recommend", b"{", 422, "JSON"),
+        ("/recommend", b"[" * 10_000, 422, "JSON"),
+        ("/recommend", b'{"users": ["\\ud800"]}', 422, "JSON"),
+        ("/recommend", b'{"users": [null]}', 422, "text or a number"),
+        ("/recommend", b'{"users": [true]}', 422, "text or a number"),
+        ("/recommend", b'{"users": [%b7]}' % (b"7," * 1000), 422, "1000"),
+        ("/recommend", b'{"users": [%b7], "k": 1000}' % (b"7," * 100), 422, "100,000"),
+        ("/similar", None, 422, "item"),
+        ("/similar?item=%FF", None, 404, "item"),
+        ("/explain?user=stranger&item=42", None, 404, "stranger"),
+        ("/history?user=stranger", None, 404, "stranger"),
+    ):
+        response = client.request("POST" if body else "GET", path, content=body)
+        assert (response.status_code, cause in response.json()["detail"]) == (status, True), response.text
+
+
+def test_a_model_that_cannot_explain_is_still_served(start, model, model_file):
+    lightcf.fit(model.data, "popularity", progress=False).save(model_file)
+    client = start()
+    assert len(client.get("/recommend?user=7").json()) == 10
+    assert client.get("/explain?user=7&item=42").status_code == 422
+
+
+def test_body_limit(client):
+    largest = b'{"users": ["7"]}'.ljust(MAX_BODY_BYTES)
+    assert client.post("/recommend", content=largest).status_code == 200
+    assert client.post("/recommend", content=iter([largest, b" "])).status_code == 413
+    unsent = HTTPConnection(client.base_url.host, client.base_url.port, timeout=10)
+    unsent.request("POST", "/recommend", headers={"Content-Length": str(MAX_BODY_BYTES + 1)})
+    assert unsent.getresponse().status == 413
+    unsent.close()
+
+
+def test_the_schema_describes_requests_and_rows(client):
+    schema = client.get("/openapi.json").json()
+    parameters = {parameter["name"] for parameter in schema["paths"]["/recommend"]["get"]["parameters"]}
+    assert parameters == {"user", "history", "k", "only", "exclude", "repeats"}
+    for name, path in (
+        ("Recommendation", "/recommend?user=7"),
+        ("Neighbour", "/similar?item=42"),
+        ("Part", "/explain?user=7&item=42"),
+    ):
+        assert schema["components"]["schemas"][name]["properties"].keys() == client.get(path).json()[0].keys()

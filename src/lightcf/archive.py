@@ -39,7 +39,8 @@ def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.nd
         raise LightcfError(f"There is no {kind} file at {path}. Check the path.")
     damaged = LightcfError(f"{path} is damaged or is not a lightcf {kind}. Restore it from a copy, or train again.")
     try:
-        with safe_open(path, "numpy") as file:
+        # Not memory-mapped: a copy over the file meanwhile would then kill the process.
+        with safe_open(path, "numpy", backend="pread") as file:
             text = file.metadata()["lightcf"]
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         header, checksum = json.loads(text), arrays.pop("crc32")

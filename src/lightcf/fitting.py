@@ -76,6 +76,7 @@ def build(
     place = find_device(str(device))
     if out is not None:
         check_model_path(Path(out))
+    method = method.adapted(len(data)) if isinstance(method, Model) else method
     about: dict[str, Any] = {"model": method.name, "seed": seed, "settings": method.model_dump(mode="json")} | (
         facts or {}
     )

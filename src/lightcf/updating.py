@@ -56,6 +56,7 @@ def update(
     first_epochs, start = about.get("first_epochs", about["epochs"]), None
     settings = dict(about["settings"])
     if isinstance(recommender.scorer, Vectors):
+        settings |= about["scaling"]
         settings["epochs"] = max(2, math.ceil(EPOCH_SHARE * first_epochs)) if epochs is None else epochs
         start = recommender.scorer.weights | {"table": _grown(recommender.scorer.weights["table"], old, merged)}
     facts = {"first_epochs": first_epochs, "updates": about.get("updates", 0) + 1}

@@ -18,6 +18,9 @@ from lightcf.ops import Draws, squared_norm, take
 from lightcf.recommender.scorer import Scorer
 from lightcf.settings import Settings
 
+# Every preset of a paper starts from this: the last weights, ranked by the raw dot product.
+TEXTBOOK = {"dim": 64, "loss": "bpr", "lr": 1e-3, "average": 0, "length_power": 1, "popularity_power": 0}
+
 
 class Method(Settings):
     """Anything that `fit` can turn into a recommender."""

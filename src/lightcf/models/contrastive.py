@@ -7,29 +7,27 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from lightcf.models.base import Model, Network
+from lightcf.models.base import TEXTBOOK, Model, Network
+from lightcf.models.losses import COSINE_TEMPERATURE
 from lightcf.ops import Distinct, logsumexp, take
 
 ANCHORS_PER_DRAW = 512  # share one sample of candidates
 ABSENT = -1e30  # as a bias; unlike -inf it is safe in a sample that holds nothing else
 
 # What the authors' programs have in common, where it differs from the defaults here.
-AUTHORS = {"dim": 64, "loss": "bpr", "candidates": None, "lr": 1e-3, "average": 0, "epochs": 100}
+AUTHORS = TEXTBOOK | {"candidates": None, "epochs": 100}
 
 
 class Contrastive(Model):
-    training: ClassVar[dict[str, Any]] = {"lr": 0.01}
+    temperature_setting: ClassVar[str] = "softmax_temperature"
+    training: ClassVar[dict[str, Any]] = {"lr": 0.02}
 
     layers: int = Field(2, ge=1, le=16, description="Products with the graph.")
     contrast: float = Field(0.2, ge=0, description="Weight of the contrastive term; 0 switches it off.")
     contrast_sides: Literal["both", "users", "items"] = Field("both", description="Whose contrast counts.")
     temperature: float = Field(0.2, ge=1e-4, description="Divides the logits of the contrast.")
-    softmax_temperature: float = Field(0.1, ge=1e-4, description="Divides the cosines in `softmax` and `bsl`.")
+    softmax_temperature: float | None = Field(None, ge=1e-4, description=COSINE_TEMPERATURE)
     candidates: int | None = Field(256, ge=2, description="Candidates sampled for each anchor; none for all of them.")
-
-    @property
-    def ranking_temperature(self) -> float:
-        return self.softmax_temperature
 
     def sides(self, users: Any, items: Any) -> Iterator[Any]:
         """Those of the two whose contrast is switched on."""

@@ -14,7 +14,7 @@ from lightcf.models.contrastive import AUTHORS, Contrastive
 from lightcf.ops import normalize, take
 
 SIDES = ("user", "item")
-SHAPE = {"dim": 32, "hyperedges": 128, "layers": 2, "batch_size": 4096}
+SHAPE = {"dim": 32, "hyperedges": 128, "hyper_scale": 1, "layers": 2, "batch_size": 4096}
 PAPER = AUTHORS | SHAPE | {"temperature": 0.1, "contrast": 0.2, "l2": 0, "edge_dropout": 0}
 SHIFT = 1e-8  # gives a node that lost all its edges a direction, and so a gradient for its other view
 
@@ -23,9 +23,15 @@ class Hypergraph(Contrastive):
     """A model whose layers add a graph view and a view through learned hyperedges, H = E⁰W on each side."""
 
     hyperedges: int = Field(128, ge=1, le=4096, description="Hyperedges on each side.")
+    hyper_scale: float | None = Field(None, gt=0, description="Multiplies H; none for 1/√(nodes on the side).")
 
     def initial_weights(self, graph: Graph) -> dict[str, Tensor]:
         return super().initial_weights(graph) | {f"W_{side}": xavier(self.dim, self.hyperedges) for side in SIDES}
+
+    def projections(self, net: Network) -> list[Tensor]:
+        """W for each side. HᵀE sums over all of a side's nodes, and unscaled it swamps the graph view."""
+        sizes = zip(SIDES, net.graph.matrix.shape, strict=True)
+        return [(self.hyper_scale or size**-0.5) * net.weights[f"W_{side}"] for side, size in sizes]
 
     def thinned(self, net: Network, incidence: Tensor) -> Tensor:
         """H under the same dropout rate as the graph."""
@@ -72,8 +78,8 @@ class HCCF(Hypergraph):
         starts, views = net.graph.sides(net.table), []
         for _ in range(self.layers):
             local = self.dropped(net.graph, net.draws) @ layer
-            parts = zip(SIDES, starts, net.graph.sides(layer), strict=True)
-            hyper = torch.cat([self._hyper(net, start, net.weights[f"W_{side}"], part) for side, start, part in parts])
+            parts = zip(starts, self.projections(net), net.graph.sides(layer), strict=True)
+            hyper = torch.cat([self._hyper(net, *side) for side in parts])
             layer = local + hyper
             final = final + layer
             views.append((local, hyper))

@@ -47,9 +47,7 @@ class HCCFOriginal(Hypergraph):
 
     def views(self, net: Network) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
         final = layer = net.table
-        incidences = [
-            start @ net.weights[f"W_{side}"] for side, start in zip(SIDES, net.graph.sides(layer), strict=True)
-        ]
+        incidences = list(map(torch.matmul, net.graph.sides(layer), self.projections(net)))
         views = []
         for n in range(1, self.layers + 1):
             local = leaky_relu(self.dropped(net.graph, net.draws) @ layer, 0.5)

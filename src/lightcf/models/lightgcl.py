@@ -39,6 +39,8 @@ class LightGCL(SpectralView):
         "paper:amazon": PAPER | {"l2": 0, "layers": 1, "temperature": 0.1},
     }
 
+    contrast: float = Field(0.02, ge=0, description="Weight of the contrastive term; 0 switches it off.")
+
     def constants(self, graph: Graph) -> dict[str, Any]:
         return self.low_rank(graph, normalise=True)
 

@@ -5,20 +5,10 @@ from typing import Any, ClassVar
 from pydantic import Field
 from torch import Tensor
 
-from lightcf.models.base import Model, Network
+from lightcf.models.base import TEXTBOOK, Model, Network
 from lightcf.models.batch import Batch
 
-PAPER = {
-    "dim": 64,
-    "init_std": 0.1,
-    "loss": "bpr",
-    "l2": 1e-4,
-    "sampler": "user-uniform",
-    "batch_size": 2048,
-    "lr": 1e-3,
-    "average": 0,
-    "epochs": 1000,
-}
+PAPER = TEXTBOOK | {"init_std": 0.1, "l2": 1e-4, "sampler": "user-uniform", "batch_size": 2048, "epochs": 1000}
 
 
 class LayerMean(Model):

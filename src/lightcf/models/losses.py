@@ -1,7 +1,7 @@
 """Ranking losses. Any of them trains any model under any sampler."""
 
 import math
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
 import torch
 from pydantic import Field
@@ -13,13 +13,17 @@ from lightcf.models.batch import Batch
 from lightcf.ops import Draws, logsumexp, normalize, pair_dots, take
 from lightcf.settings import Settings
 
+COSINE_TEMPERATURE = "Divides the cosines in `softmax` and `bsl`; none to follow the number of pairs."
+
 
 class RankingLoss(Settings):
+    temperature_setting: ClassVar[str] = "temperature"
+
     loss: Literal["softmax", "bpr", "hinge", "bsl", "directau"] = Field("softmax", description="The ranking loss.")
-    temperature: float = Field(0.1, ge=1e-4, description="Divides the cosines in `softmax` and `bsl`.")
+    temperature: float | None = Field(None, ge=1e-4, description=COSINE_TEMPERATURE)
     negatives: int = Field(256, ge=1, le=65536, description="`softmax`: negatives that each user is set against.")
     group_size: int = Field(1024, ge=1, description="`softmax`: pairs that share one set of negatives.")
-    popular_negatives: float = Field(0.3, ge=0, le=1, description="`softmax`: share of negatives drawn by popularity.")
+    popular_negatives: float = Field(0.4, ge=0, le=1, description="`softmax`: share of negatives drawn by popularity.")
     kappa: float = Field(1, gt=0, description="`softmax`, `bsl`: weight of the negatives' log-sum-exp.")
     uniformity: float = Field(2, ge=0, description="`directau`: weight of the uniformity term.")
     hinge_divisor: float = Field(256, gt=0, description="`hinge`: divides the sum over a batch.")
@@ -31,7 +35,14 @@ class RankingLoss(Settings):
 
     @property
     def ranking_temperature(self) -> float:
-        return self.temperature
+        return getattr(self, self.temperature_setting)
+
+    def adapted(self, pairs: int) -> Self:
+        """Settle the temperature. A sharp softmax needs much data: on a small log it only memorises."""
+        if self.ranking_temperature is not None:
+            return self
+        temperature = min(max(0.11 * (700_000 / pairs) ** 0.45, 0.11), 0.3)
+        return self.model_copy(update={self.temperature_setting: round(temperature, 3)})
 
     def shared_negatives(self, graph: Graph, draws: Draws, pairs: int) -> Tensor:
         """The negatives of a loss that draws its own, group after group."""

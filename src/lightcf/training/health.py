@@ -12,7 +12,9 @@ ALIKE = 0.99  # mean cosine between users
 FLAT = 1e-3  # typical score; BPR on scores this small is still log 2
 
 
-def diagnose(history: list[dict[str, Any]], vectors: Vectors, popularity: dict[str, float] | None) -> list[str]:
+def diagnose(
+    history: list[dict[str, Any]], vectors: Vectors, best: dict[str, float] | None, popularity: dict[str, float] | None
+) -> list[str]:
     warnings = []
     first, worst = history[0]["gradient_norm"], max(history, key=lambda epoch: epoch["largest_gradient_norm"])
     if worst["largest_gradient_norm"] > EXPLOSION * first:
@@ -25,11 +27,9 @@ def diagnose(history: list[dict[str, Any]], vectors: Vectors, popularity: dict[s
         warnings.append("The vectors collapsed to zero. Lower l2 or weight_decay, or train for longer.")
     elif len(lengths) > 1 and np.square((vectors.users / np.maximum(lengths, 1e-12)[:, None]).mean(0)).sum() > ALIKE:
         warnings.append("The vectors collapsed: all users get much the same list. Lower l2 or use fewer layers.")
-    if popularity is not None:
-        best = max(epoch["validation"][CRITERION] for epoch in history if "validation" in epoch)
-        if best < popularity[CRITERION]:
-            warnings.append(
-                f"The model lost to popularity on validation data: {CRITERION} {best:.4f} against "
-                f"{popularity[CRITERION]:.4f}. Try another model, or more data."
-            )
+    if best and popularity and best[CRITERION] < popularity[CRITERION]:
+        warnings.append(
+            f"The model lost to popularity on validation data: {CRITERION} {best[CRITERION]:.4f} against "
+            f"{popularity[CRITERION]:.4f}. Try another model, or more data."
+        )
     return warnings

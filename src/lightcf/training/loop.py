@@ -3,6 +3,7 @@
 import logging
 import time
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from threading import Event
 from typing import Any
 
@@ -18,6 +19,7 @@ from lightcf.training.checkpoint import Checkpoint, deferred_stop
 from lightcf.training.devices import borrowed_torch
 from lightcf.training.health import diagnose
 from lightcf.training.progress import progress_bar
+from lightcf.training.scaling import Scaling
 from lightcf.training.settings import Training
 from lightcf.training.trainer import Position, Trainer
 from lightcf.training.validation import CRITERION, Validation, carve
@@ -36,6 +38,8 @@ class Record:
     steps: int = 0
     best: float = -1.0
     history: list[dict[str, Any]] = field(default_factory=list)
+    scaling: dict[str, float] = field(default_factory=dict)
+    validation: dict[str, float] | None = None  # of the best epoch, with the chosen scaling
     popularity: dict[str, float] | None = None
     warnings: list[str] = field(default_factory=list)
 
@@ -54,7 +58,7 @@ class Run:
     record: Record = field(default_factory=Record)
     seconds: float = 0.0
     _resumed: tuple[Position, dict[str, np.ndarray]] | None = None
-    _best: Vectors | None = None  # the model to deliver; the search sets it only if `valid` is supplied
+    _best: Vectors | None = None  # before scaling
     _stop: Event = field(default_factory=Event)
 
     def resume(self) -> None:
@@ -69,17 +73,18 @@ class Run:
         self._clock = time.perf_counter() - self.seconds
         with borrowed_torch(self.device), deferred_stop() as self._stop:
             if record.phase == "search":
+                record.scaling = Scaling.usual(self.model, self.settings)._asdict()
                 record.epochs = self.settings.epochs or self._search()
-            if self._best is None:
-                record.phase = "final"
+            if self.valid is None or self._best is None:
+                record.phase, self._best = "final", None
                 self._run(self._trainer(self.data), None)
         assert self._best is not None
         self.seconds = time.perf_counter() - self._clock
-        record.warnings += diagnose(record.history, self._best, record.popularity)
-        return self._best
+        record.warnings += diagnose(record.history, self._best, record.validation, record.popularity)
+        return Scaling(**record.scaling).applied(self._best, self.data.item_degrees)
 
     def _search(self) -> int:
-        """The number of epochs that does best on validation data."""
+        """The number of epochs that does best on validation data. The scaling is chosen on the way."""
         settings = self.settings
         train, held_out = (
             carve(self.data, settings.validation, self.seed) if self.valid is None else (self.data, self.valid)
@@ -91,6 +96,10 @@ class Run:
             return epochs
         self.record.popularity = validation.popularity()
         self._run(self._trainer(train), validation)
+        assert self._best is not None
+        score = partial(validation.score, self._best)
+        scaling = Scaling(**self.record.scaling).improved(lambda each: score(each)[CRITERION], settings)
+        self.record.scaling, self.record.validation = scaling._asdict(), score(scaling)
         return self.record.epochs
 
     def _trainer(self, data: Interactions) -> Trainer:
@@ -128,12 +137,19 @@ class Run:
 
     def _close_epoch(self, trainer: Trainer, validation: Validation | None) -> None:
         record = self.record
-        scores = {} if validation is None else {"validation": validation.score(trainer.vectors())}
-        record.history.append({"phase": record.phase} | trainer.close_epoch() | scores)
-        if scores and (score := scores["validation"][CRITERION]) > record.best:
-            record.best, record.epochs, record.steps = score, trainer.position.epochs, trainer.position.steps
-            if self.valid is not None:
-                self._best = trainer.vectors(whole=True)
+        if validation is None:
+            record.history.append({"phase": record.phase} | trainer.close_epoch())
+            return
+        vectors = trainer.vectors()
+        scores = validation.score(vectors, Scaling(**record.scaling))
+        record.history.append({"phase": record.phase} | trainer.close_epoch() | {"validation": scores})
+        if scores[CRITERION] > record.best:
+            record.best, record.epochs, record.steps = (
+                scores[CRITERION],
+                trainer.position.epochs,
+                trainer.position.steps,
+            )
+            self._best = vectors if self.valid is None else trainer.vectors(whole=True)
 
     def _save(self, trainer: Trainer) -> str:
         arrays = {name: tensor.cpu().numpy() for name, tensor in trainer.optimiser.tensors().items()}

@@ -46,7 +46,7 @@ class Trainer:
         device: torch.device,
         start: dict[str, np.ndarray] | None = None,
     ) -> None:
-        self.data, self.model, self.position = data, model, Position()
+        self.data, self.model, self.position = data, model.adapted(len(data)), Position()
         self._seed, self._device = seed, device
         graph = Graph.build(data.graph, device)
         self.sampler = Sampler(graph.matrix, settings, negatives=model.paired_negatives)

@@ -7,6 +7,8 @@ from lightcf.evaluation import per_user_metrics
 from lightcf.recommender.popularity import Counts
 from lightcf.recommender.ranker import Ranker
 from lightcf.recommender.scorer import Scorer
+from lightcf.recommender.vectors import Vectors
+from lightcf.training.scaling import Scaling
 
 K = 20
 CRITERION = f"ndcg@{K}"
@@ -26,10 +28,13 @@ class Validation:
         self.users = np.sort(np.random.default_rng(seed).permutation(users)[:most_users])
         self._train, self._relevant = train, relevant[self.users]
 
-    def score(self, scorer: Scorer) -> dict[str, float]:
+    def score(self, vectors: Vectors, scaling: Scaling) -> dict[str, float]:
+        return self._score(scaling.applied(vectors, self._train.item_degrees))
+
+    def _score(self, scorer: Scorer) -> dict[str, float]:
         lists = Ranker(self._train, scorer).rank(self.users, K).items
         metrics = per_user_metrics(lists, self._relevant, np.diff(self._relevant.indptr), K)
         return {name: float(metrics[name].mean()) for name in (f"recall@{K}", CRITERION)}
 
     def popularity(self) -> dict[str, float]:
-        return self.score(Counts(self._train))
+        return self._score(Counts(self._train))

@@ -7,9 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+from scipy.sparse import csr_array
 
 import lightcf
-from lightcf.training.settings import SamplerName, resolve
+from lightcf.training.scaling import Scaling
+from lightcf.training.settings import SamplerName, Training, resolve
 
 SETTINGS = {"preset": "paper", "dim": 8, "lr": 0.05, "batch_size": 256, "sampler": "interaction"}
 SEARCH = {"epochs": None, "patience": 3, "max_epochs": 60, "validation": 0.2}
@@ -123,3 +125,28 @@ def test_a_user_with_every_item_is_reported_once(caplog):
 def test_keywords_beat_the_models_own_arguments_and_those_the_preset():
     model, training = resolve(lightcf.LightGCN(layers=1, dim=4), "paper", {"dim": 8, "lr": 0.5})
     assert (model.layers, model.dim, model.loss, training.lr, training.batch_size) == (1, 8, "bpr", 0.5, 2048)
+
+
+def test_scaling_sets_each_items_length_and_keeps_its_direction(planted):
+    raw, scaled = (
+        lightcf.fit(planted[0], dim=8, epochs=2, length_power=length, popularity_power=popularity).scorer.items
+        for length, popularity in ((1, 0), (0, 0.5))
+    )
+    wanted = raw / np.linalg.norm(raw, axis=1, keepdims=True) * planted[0].matrix.sum(0)[:, None] ** 0.5
+    np.testing.assert_allclose(scaled, wanted, rtol=1e-5)
+
+
+def test_scaling_climbs_to_the_peak_in_the_powers_that_were_not_set():
+    def score(scaling):
+        return -abs(scaling.length_power - 1.25) - abs(scaling.popularity_power - 0.4)
+
+    assert Scaling(0.5, 0.05).improved(score, Training()) == (1.25, 0.4)
+    assert Scaling(0.5, 0.05).improved(score, Training(length_power=0.5)) == (0.5, 0.4)
+
+
+def test_where_only_popularity_matters_validation_finds_that_out():
+    liked = np.random.default_rng(0).random((400, 100)) < 0.5 / np.arange(1, 101) ** 0.6
+    recommender = lightcf.fit(csr_array(liked), dim=8)
+    best_epoch = max(epoch["validation"]["ndcg@20"] for epoch in recommender.history if "validation" in epoch)
+    assert recommender.about["scaling"]["popularity_power"] > 0.05
+    assert recommender.about["validation"]["ndcg@20"] > best_epoch

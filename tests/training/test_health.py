@@ -10,10 +10,10 @@ USERS, ITEMS = np.random.default_rng(0).standard_normal((2, 30, 8), np.float32)
 
 def warnings(largest_norm=2.0, users=USERS, popularity=0.2):
     history = [
-        {"epoch": 1, "gradient_norm": 1.0, "largest_gradient_norm": 2.0, "validation": {"ndcg@20": 0.3}},
-        {"epoch": 2, "gradient_norm": 1.0, "largest_gradient_norm": largest_norm, "validation": {"ndcg@20": 0.1}},
+        {"epoch": 1, "gradient_norm": 1.0, "largest_gradient_norm": 2.0},
+        {"epoch": 2, "gradient_norm": 1.0, "largest_gradient_norm": largest_norm},
     ]
-    return diagnose(history, Vectors(users, ITEMS), {"ndcg@20": max(scores)}, {"ndcg@20": popularity})
+    return diagnose(history, Vectors(users, ITEMS), {"ndcg@20": 0.3}, {"ndcg@20": popularity})
 
 
 def test_a_healthy_run_has_no_warning():

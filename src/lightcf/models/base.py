@@ -100,7 +100,7 @@ class Model(EdgeDropout, RankingLoss, Method):
         return {"penalty": self.l2 * size()} if self.l2 else {}
 
     def messages(self, net: Network) -> Tensor | None:
-        """If users' vectors are built as `graph @ table`, that table; otherwise one is fitted by least squares."""
+        """If a user's vector is their own plus `graph @ table`, that table. It makes explanations exact."""
         return None
 
 

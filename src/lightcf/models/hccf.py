@@ -22,6 +22,8 @@ SHIFT = 1e-8  # gives a node that lost all its edges a direction, and so a gradi
 class Hypergraph(Contrastive):
     """A model whose layers add a graph view and a view through learned hyperedges, H = E⁰W on each side."""
 
+    training: ClassVar[dict[str, Any]] = {"lr": 0.01}
+
     hyperedges: int = Field(128, ge=1, le=4096, description="Hyperedges on each side.")
     hyper_scale: float | None = Field(None, gt=0, description="Multiplies H; none for 1/√(nodes on the side).")
 

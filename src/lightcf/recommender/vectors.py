@@ -14,30 +14,36 @@ from lightcf.recommender.scorer import Filter, History, Ranked, Scorer
 
 @dataclass(frozen=True, eq=False)
 class Vectors(Scorer):
-    """A user's vector is close to Σ strength · `messages[item]` / √(Σ strength) over their history.
+    """A user's vector is close to Σ strength · `fitted[item]` / √(Σ strength) over their history.
 
-    That serves fold-in and explanations. `weights` are the learned ones, from which an update starts.
+    For a linear model the same sum of `messages` is exactly what the graph adds to the user's own vector, so it
+    explains better; `fitted` also stands in for the own vector, which a new user lacks. `weights` are the learned
+    ones, from which an update starts.
     """
 
     kind: ClassVar[str] = "vectors"
 
     users: np.ndarray
     items: np.ndarray
-    messages: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+    fitted: np.ndarray | None = None
+    messages: np.ndarray | None = None
     weights: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray], data: Interactions) -> Self:
-        return cls(arrays["users"], arrays["items"], arrays["messages"], nested("weights", arrays))
+        return cls(
+            arrays["users"], arrays["items"], arrays.get("fitted"), arrays.get("messages"), nested("weights", arrays)
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"users": self.users, "items": self.items, "messages": self.messages} | prefixed("weights", self.weights)
+        tables = {"users": self.users, "items": self.items, "fitted": self.fitted, "messages": self.messages}
+        return {name: table for name, table in tables.items() if table is not None} | prefixed("weights", self.weights)
 
     def top_k(self, users: np.ndarray, k: int, keep: Filter) -> Ranked:
         return self._catalogue.top_k(self.users[users], k, *keep)
 
     def fold_in(self, history: History, k: int, keep: Filter) -> Ranked:
-        return self._catalogue.top_k(self._parts(history).sum(0, keepdims=True), k, *keep)
+        return self._catalogue.top_k(_parts(history, self.fitted).sum(0, keepdims=True), k, *keep)
 
     def similar(self, item: int, k: int, keep: Filter) -> Ranked:
         """By cosine, since lengths mostly carry popularity."""
@@ -45,11 +51,8 @@ class Vectors(Scorer):
 
     def explain(self, user: int, history: History, item: int) -> tuple[np.ndarray, float]:
         target = self.items[item].astype(np.float64)
-        parts = self._parts(history) @ target
+        parts = _parts(history, self.fitted if self.messages is None else self.messages) @ target
         return parts, float(self.users[user] @ target - parts.sum())
-
-    def _parts(self, history: History) -> np.ndarray:
-        return (history.strengths / np.sqrt(history.strengths.sum()))[:, None] * self.messages[history.items]
 
     @cached_property
     def _catalogue(self) -> Catalogue:
@@ -62,3 +65,8 @@ class Vectors(Scorer):
 
 def _units(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
+
+
+def _parts(history: History, table: np.ndarray | None) -> np.ndarray:
+    assert table is not None, "only the passing vectors of a validation lack these tables"
+    return (history.strengths / np.sqrt(history.strengths.sum()))[:, None] * table[history.items]

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from lightcf.graph import Graph
 
-RIDGE = 0.1
+RIDGE = 0.005
 ITERATIONS = 12
 
 

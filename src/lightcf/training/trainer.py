@@ -106,10 +106,10 @@ class Trainer:
         users, items = map(_plain, net.graph.sides(final))
         if not whole:
             return Vectors(users, items)
-        sent = self.model.messages(net)
-        messages = _plain(net.graph.sides(fitted_messages(net.graph, final) if sent is None else sent)[1])
-        messages /= np.sqrt(np.maximum(net.graph.matrix.sum(0), 1e-12))[:, None]
-        return Vectors(users, items, messages, {name: _plain(values) for name, values in net.weights.items()})
+        roots = np.sqrt(np.maximum(net.graph.matrix.sum(0), 1e-12))[:, None]
+        tables = fitted_messages(net.graph, final), self.model.messages(net)
+        fitted, exact = (None if table is None else _plain(net.graph.sides(table)[1]) / roots for table in tables)
+        return Vectors(users, items, fitted, exact, {name: _plain(values) for name, values in net.weights.items()})
 
     def _random(self, stream: int, count: int) -> np.random.Generator:
         rng = np.random.default_rng([self._seed, stream, count])

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from threading import Event
@@ -52,9 +53,11 @@ class Run:
     settings: Training
     seed: int
     device: torch.device
-    checkpoint: Checkpoint
+    checkpoint: Checkpoint | None
     show_progress: bool
     start: dict[str, np.ndarray] | None = None
+    # Called with the history between steps and after each epoch. It ends the run by raising.
+    observe: Callable[[Trainer, list[dict[str, Any]]], None] = lambda trainer, history: None
     record: Record = field(default_factory=Record)
     seconds: float = 0.0
     _resumed: tuple[Position, dict[str, np.ndarray]] | None = None
@@ -62,6 +65,7 @@ class Run:
     _stop: Event = field(default_factory=Event)
 
     def resume(self) -> None:
+        assert self.checkpoint is not None
         state, arrays = self.checkpoint.load()
         self.record, self.seconds = Record(**state["record"]), state["seconds"]
         self._resumed = Position(**state["position"]), arrays
@@ -127,9 +131,11 @@ class Run:
                         report(trainer.position.epochs + share, last_epoch(), latest)
                         if self._stop.is_set():
                             raise KeyboardInterrupt(f"Stopped. {self._save(trainer)}")
-                        if self.checkpoint.due:
+                        if self.checkpoint and self.checkpoint.due:
                             self._save(trainer)
+                        self.observe(trainer, record.history)
                     self._close_epoch(trainer, validation)
+                    self.observe(trainer, record.history)
             if validation is None:
                 record.steps, self._best = trainer.position.steps, trainer.vectors(whole=True)
         except Diverged as error:
@@ -152,6 +158,8 @@ class Run:
             self._best = vectors if self.valid is None else trainer.vectors(whole=True)
 
     def _save(self, trainer: Trainer) -> str:
+        if self.checkpoint is None:
+            return ""
         arrays = {name: tensor.cpu().numpy() for name, tensor in trainer.optimiser.tensors().items()}
         if self._best is not None:
             arrays |= prefixed("best", self._best.arrays())

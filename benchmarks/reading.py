@@ -19,6 +19,7 @@ def write_log(path: str, rows: int) -> Measured:
                'SKU-' || floor(pow(hash(row + $rows) / 2.0 ^ 64, 3) * $rows / 100)::BIGINT AS product
         FROM range($rows) AS numbers(row)
     """
+    duckdb.execute("SET enable_progress_bar = false")
     return timed(duckdb.sql(query, params={"rows": rows}).write_csv, path)
 
 
@@ -49,13 +50,14 @@ READERS = {
 }
 
 
-def measure(reader: str, path: Path) -> Measured:
-    read = READERS[reader]()  # imports stay outside the timing
+def measure(reader: str, path: Path, warm_up: Path) -> Measured:
+    read = READERS[reader]()
+    read(str(warm_up))  # imports, lazy ones too, stay outside the timing
     return timed(read, str(path))
 
 
-def report(title: str, path: Path, readers: Iterable[str], rounds: int) -> None:
-    results = interleaved({reader: partial(isolated, measure, reader, path) for reader in readers}, rounds)
+def report(title: str, path: Path, warm_up: Path, readers: Iterable[str], rounds: int) -> None:
+    results = interleaved({reader: partial(isolated, measure, reader, path, warm_up) for reader in readers}, rounds)
     ours = results["lightcf"]
     if any(measured.result != ours.result for measured in results.values()):
         sys.exit("The readers disagree on the number of pairs.")
@@ -75,13 +77,18 @@ def main() -> None:
 
     print_machine("duckdb", "pyarrow", "pandas")
     with tempfile.TemporaryDirectory() as scratch:
-        log = Path(scratch) / "log.csv"
+        log, small = Path(scratch) / "log.csv", Path(scratch) / "small.csv"
+        isolated(write_log, str(small), 400_000)
         isolated(write_log, str(log), arguments.rows)
         report(
-            f"A CSV of {arguments.rows:,} rows and {log.stat().st_size / 1e6:,.0f} MB", log, READERS, arguments.rounds
+            f"A CSV of {arguments.rows:,} rows and {log.stat().st_size / 1e6:,.0f} MB",
+            log,
+            small,
+            READERS,
+            arguments.rounds,
         )
-    for folder in arguments.folders:
-        report(folder.name, folder, ["lightcf"], arguments.rounds)
+        for folder in arguments.folders:
+            report(folder.name, folder, small, ["lightcf"], arguments.rounds)
 
 
 if __name__ == "__main__":

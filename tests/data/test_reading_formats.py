@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from lightcf.data import read, sample_shop
-from lightcf.data.interning import Interner
+from lightcf.data import id_column, read, sample_shop
 from lightcf.errors import LightcfError
+from lightcf.kernels.interning import Interner
 
 LOG = {
     "customer": [10, 9, 10, 10],
@@ -124,15 +124,21 @@ NAMES = st.text("ab\0é", max_size=20)
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.lists(NAMES, min_size=1, max_size=30), min_size=1, max_size=4))
 def test_interning_is_exact_in_a_crowded_table(batches):
-    interner = Interner(bits=2)
-    numbers = [interner.numbers(pa.array(["skipped", *batch])[1:]) for batch in batches]
-    strings = pa.concat_arrays(interner.strings)
-    assert [strings.take(batch).to_pylist() for batch in numbers] == batches
+    interner, strings = Interner(slots=2), []
+    for batch in batches:
+        encoded = [name.encode() for name in ["skipped", *batch]]
+        numbers, firsts = interner.numbers(
+            np.cumsum(list(map(len, encoded))), np.frombuffer(b"".join(encoded), np.uint8)
+        )
+        strings += [batch[first] for first in firsts]
+        assert [strings[number] for number in numbers] == batch
+    assert len(strings) == len(set(strings))
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.lists(st.tuples(NAMES, st.sampled_from(["a", "b", "x" * 99])), max_size=20), st.integers(1, 5))
-def test_any_log_gives_its_distinct_pairs(rows, batch_size):
+def test_any_log_gives_its_distinct_pairs(monkeypatch, rows, batch_size):
+    monkeypatch.setattr(id_column, "MANY_ROWS", 6)
     rows = [("u", "a"), *rows]
     table = pa.table(list(zip(*rows, strict=True)), names=["user", "item"])
     data = read(pa.Table.from_batches(table.to_batches(batch_size)))

@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 import torch
+from scipy.sparse import block_array
+from torch.nn.functional import cross_entropy, normalize, softplus
 
 import lightcf
+from lightcf.graph import Graph
 from lightcf.models import BUILT_IN, Batch, Contrastive, Model, Network
 from lightcf.ops import Draws, distinct
 
@@ -57,3 +60,35 @@ def test_trains_to_the_end_at_a_tiny_temperature(name, planted):
     preset = "paper" if issubclass(BUILT_IN[name], Contrastive) else None
     recommender = lightcf.fit(planted[0], name, preset=preset, dim=8, temperature=0.01, epochs=10)
     assert np.isfinite([epoch["loss"]["total"] for epoch in recommender.history]).tolist() == [True] * 10
+
+
+def test_sgl_against_its_formula(planted, path):
+    graph, rng = Graph.build(planted[0].graph, path), np.random.default_rng(0)
+    model = lightcf.SGL(dim=8, layers=2, loss="bpr", contrast=0.3, l2=0.01, view_dropout=0.25, candidates=None)
+    table = torch.from_numpy(rng.normal(0, 0.3, (180, 8))).float().to(path).requires_grad_()
+    views = model.epoch_constants(graph, Draws(rng, graph.weights))
+    assert [view.pairs for view in views.values()] == [int(0.75 * graph.pairs)] * 2
+    assert (views["first"].matrix != views["second"].matrix).nnz
+    users, positives, negatives = (
+        torch.from_numpy(rng.integers(low, high, 90, np.int32)).to(path)
+        for low, high in ((0, 120), (120, 180), (120, 180))
+    )
+
+    def encoded(view):
+        edges = torch.from_numpy(block_array([[None, view.matrix], [view.matrix.T, None]]).toarray()).to(path).double()
+        scale = edges.sum(1).clamp(min=1) ** -0.5
+        return sum(torch.matrix_power(scale[:, None] * edges * scale, n) @ table.double() for n in range(3)) / 3
+
+    final, first, second = encoded(graph), *(normalize(encoded(view)) for view in views.values())
+    sides = (users, second[:120], 0), (positives, second[120:], 120)
+    wanted = {
+        "ranking": softplus((final[users] * (final[negatives] - final[positives])).sum(1)).sum(),
+        "contrast": 0.3
+        * sum(cross_entropy(first[n] @ pool.T / 0.2, n.long() - start, reduction="sum") for n, pool, start in sides),
+        "penalty": 0.01 * table[torch.cat([users, positives, negatives])].square().sum() / 2,
+    }
+    net = Network(graph, {"table": table}, Draws(rng, graph.weights), views)
+    terms = model.loss_terms(net, Batch(users, positives, negatives, 180))
+    torch.testing.assert_close(terms, wanted, check_dtype=False, rtol=1e-5, atol=0)
+    gradients = (torch.autograd.grad(sum(each.values()), table)[0] for each in (terms, wanted))
+    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-4)

@@ -1,11 +1,13 @@
 """CSV and its relatives."""
 
 import csv
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
@@ -23,6 +25,7 @@ SEPARATORS = ("\t", "::", ";", ",", "|")
 SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 STAND_IN = "\x1f"  # The parsers take one ASCII character only.
 MOST_DAMAGED_SHARE = 0.05
+PARSERS = 3
 
 
 def text_table(path: Path, options: ReadOptions, report: Report) -> Table:
@@ -95,31 +98,54 @@ def _load(
     width = _width(head, start, columns, path)
     names = [str(column) for column in range(width)]
     wanted = [names[column] for column in columns]
+    parse = partial(_parse_block, separator=separator, names=names, wanted=wanted)
     damaged: list[str] = []
+    rows = quoted_lines = 0
+    for table, bad_lines, run_on in _in_parallel(parse, blocks(path, encoding, first_lines[start])):
+        damaged += bad_lines
+        rows, quoted_lines = rows + len(table), quoted_lines + run_on
+        yield from table.to_batches()
+    _report_damage(damaged, quoted_lines, rows, width, report)
+
+
+def _parse_block(block: str, separator: str, names: list[str], wanted: list[str]) -> tuple[pa.Table, list[str], int]:
+    """The rows, the lines that are not rows, and how many further lines quoted cells take up."""
+    data, delimiter, damaged = _normalised(block, separator).encode(), _delimiter(separator), []
 
     def skip(row: arrow_csv.InvalidRow) -> str:
-        if row.text.replace(_delimiter(separator), "").strip():
+        if row.text.replace(delimiter, "").strip():
             damaged.extend(row.text.splitlines())
         return "skip"
 
-    delimiter = _delimiter(separator)
-    parse = arrow_csv.ParseOptions(
-        delimiter=delimiter, quote_char=delimiter != STAND_IN and '"', invalid_row_handler=skip
+    has_quotes = b'"' in data
+    table = arrow_csv.read_csv(
+        pa.py_buffer(data or b"\n"),
+        arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter,
+            quote_char=delimiter != STAND_IN and '"',
+            newlines_in_values=has_quotes,
+            invalid_row_handler=skip,
+        ),
+        arrow_csv.ConvertOptions(
+            check_utf8=False, column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
+        ),
     )
-    types = dict.fromkeys(wanted, pa.string())
-    convert = arrow_csv.ConvertOptions(include_columns=wanted, column_types=types, check_utf8=False)
-    rows = quoted_lines = 0
-    for block in blocks(path, encoding, first_lines[start]):
-        data, damaged_before = _normalised(block, separator).encode(), len(damaged)
-        parse.newlines_in_values = has_quotes = b'"' in data
-        read = arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False)
-        table = arrow_csv.read_csv(pa.py_buffer(data or b"\n"), read, parse, convert)
-        rows += len(table)
-        if has_quotes and data.count(b"\n") > len(table):
-            lines = sum(1 for line in data.splitlines() if line.replace(delimiter.encode(), b"").strip())
-            quoted_lines += max(lines - len(table) - (len(damaged) - damaged_before), 0)
-        yield from table.to_batches()
-    _report_damage(damaged, quoted_lines, rows, width, report)
+    lines = 0
+    if has_quotes and data.count(b"\n") > len(table):
+        lines = sum(1 for line in data.splitlines() if line.replace(delimiter.encode(), b"").strip())
+    return table, damaged, max(lines - len(table) - len(damaged), 0)
+
+
+def _in_parallel(function: Callable[[str], Any], pieces: Iterable[str]) -> Iterator[Any]:
+    """`map` on threads. An executor's own would first read every piece into memory."""
+    with ThreadPoolExecutor(PARSERS) as pool:
+        pending: deque[Future[Any]] = deque()
+        for piece in pieces:
+            pending.append(pool.submit(function, piece))
+            if len(pending) > PARSERS:
+                yield pending.popleft().result()
+        yield from (result.result() for result in pending)
 
 
 def _width(head: list[list[str]], start: int, columns: list[int], path: Path) -> int:

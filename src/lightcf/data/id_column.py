@@ -1,13 +1,16 @@
 """Turning a column of ids, of any type, into text ids and row numbers."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_floats, as_numpy, distinct, is_text
-from lightcf.data.interning import LONGEST_BYTES, Interner
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids, id_text, text_array
+from lightcf.ids import Ids, as_arrow, id_text, text_array
+
+MANY_ROWS = 300_000  # fewer are numbered by Arrow in less time than it takes to load the kernel
 
 
 class IdColumn:
@@ -15,21 +18,30 @@ class IdColumn:
 
     def __init__(self, role: str) -> None:
         self._role = role
-        self._interner = Interner()
+        self._interner: Any = None
+        self._texts: list[pa.Array] = []
         self._numbers: list[np.ndarray] = []
-        self._rest: list[pa.Array] = []  # Whatever is not short text, and all that follows it.
+        self._rest: list[pa.Array] = []  # not numbered yet
 
     def add(self, cells: pa.Array) -> None:
-        if is_text(cells.type):
-            cells = _filled(cells)
-            if not self._rest and pc.max(pc.binary_length(cells)).as_py() <= LONGEST_BYTES:
-                self._numbers.append(self._interner.numbers(cells))
-                return
         self._rest.append(cells)
+        if is_text(cells.type) and (self._interner or sum(map(len, self._rest)) > MANY_ROWS):
+            from lightcf.kernels.interning import Interner
+
+            self._interner = self._interner or Interner()
+            while self._rest:
+                self._intern(_filled(self._rest.pop(0)))
+
+    def _intern(self, text: pa.Array) -> None:
+        _, offsets, content = text.buffers()
+        bounds = np.frombuffer(offsets, np.int32 if text.type == pa.string() else np.int64)[text.offset :]
+        numbers, firsts = self._interner.numbers(bounds[: len(text) + 1], np.frombuffer(content, np.uint8))
+        self._numbers.append(numbers)
+        self._texts.append(text.take(as_arrow(firsts)).cast(pa.large_string()))
 
     def finish(self) -> tuple[Ids, np.ndarray]:
         """The distinct ids, and each cell's row among them: -1 where it is empty."""
-        texts = [text.cast(pa.large_string()) for text in self._interner.strings]
+        texts = self._texts
         if self._rest:
             values, numbers = distinct(pa.chunked_array(self._rest))
             self._numbers.append(numbers + sum(map(len, texts)))

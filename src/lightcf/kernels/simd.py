@@ -124,8 +124,9 @@ def fence(_: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, table: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        start = builder.bitcast(next(_pointers(context, builder, signature, args)), cgutils.voidptr_t)
-        for offset in range(0, table.dtype.size, CACHE_LINE):
+        data = context.make_array(table)(context, builder, args[0]).data
+        start = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        for offset in range(0, context.get_abi_sizeof(context.get_data_type(table.dtype)), CACHE_LINE):
             line = builder.gep(start, [I64(offset)])
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from lightcf.models import *  # noqa: F403
     from lightcf.recommender import *  # noqa: F403
     from lightcf.recommender.output import write_tables as write_tables
+    from lightcf.study import compare as compare
+    from lightcf.study import tune as tune
     from lightcf.updating import update as update
 
 _EXPORTS = {
@@ -34,10 +36,12 @@ _EXPORTS = {
         "Popularity",
     ],
     "recommender": ["Recommender", "load"],
+    "study": ["compare", "tune"],
     "updating": ["update"],
     "recommender.output": ["write_tables"],
 }
-__all__ = [name for names in _EXPORTS.values() for name in names]
+# Studies are an extra, and `import *` must work without it.
+__all__ = [name for module, names in _EXPORTS.items() if module != "study" for name in names]
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from lightcf.cli import learning, serving, using
+from lightcf.cli import learning, serving, studying, using
 from lightcf.cli.display import note, notes_to_stderr
 from lightcf.errors import LightcfError
 
@@ -28,6 +28,8 @@ for command in (
     learning.update,
     using.export,
     serving.serve,
+    studying.tune,
+    studying.compare,
 ):
     app.command()(command)
 

@@ -1,0 +1,66 @@
+"""Each model's learning curves and gradient norms, as SVG."""
+
+import io
+from collections.abc import Callable
+from itertools import zip_longest
+from typing import Any, get_args
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from lightcf.study.results import Results, Series
+from lightcf.training.settings import SamplerName
+from lightcf.training.validation import CRITERION
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = dict(zip(get_args(SamplerName), ["#0072b2", "#e69f00", "#cc79a7", "#009e73", "#d55e00"], strict=False))
+STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "lightcf",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+PANELS: dict[str, tuple[str, Callable[[dict[str, Any]], float]]] = {
+    f"validation {CRITERION}": ("curve", lambda point: point["valid"][CRITERION]),
+    f"training {CRITERION}": ("curve", lambda point: point["train"][CRITERION]),
+    "log10 of the largest gradient norm": ("history", lambda line: np.log10(line["largest_gradient_norm"] or np.nan)),
+}
+
+
+def figures(results: Results) -> dict[str, dict[str, bytes]]:
+    """By model and by panel. Panels are separate images, so that a narrow screen can stack them."""
+    models: dict[str, list[Series]] = {}
+    for each in (each for each in results.series if each.cell.diagnosis):
+        models.setdefault(each.cell.label, []).append(each)
+    with rc_context(STYLE):
+        # Building axes costs more than drawing them, so all panels share one.
+        figure = Figure(figsize=(3.6, 2.4))
+        axes = figure.add_axes((0.15, 0.19, 0.81, 0.69), xlabel="updates")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(4))
+            axis.set_minor_locator(NullLocator())
+        return {label: {title: _panel(figure, axes, title, row) for title in PANELS} for label, row in models.items()}
+
+
+def _panel(figure: Figure, axes: Axes, title: str, row: list[Series]) -> bytes:
+    """A line for the mean over seeds, for as long as all of them ran, and a faint one for each seed."""
+    source, value = PANELS[title]
+    for line in list(axes.lines):
+        line.remove()
+    for series in row:
+        runs = [[(point["steps"], value(point)) for point in run.facts[source]] for run in series.runs]
+        if points := list(zip_longest(*filter(None, runs), fillvalue=(np.nan, np.nan))):
+            steps, values = np.transpose(points, (2, 0, 1))
+            colour = COLOURS.get(series.cell.sampler)
+            axes.plot(steps, values, color=colour, alpha=0.3, linewidth=0.7)
+            axes.plot(steps.mean(1), values.mean(1), color=colour, marker="." if len(points) < 4 else "")
+    axes.set_title(title, fontsize=9)
+    axes.relim()
+    axes.autoscale_view()
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Date": None})
+    return image.getvalue()

@@ -1,0 +1,86 @@
+"""What a study is asked to do, from keywords or a TOML file."""
+
+import tomllib
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, field_validator
+
+from lightcf.errors import LightcfError
+from lightcf.models import Method
+from lightcf.settings import Settings
+from lightcf.training.settings import SamplerName
+
+
+class Plan(Settings):
+    models: dict[str, dict[str, Any]] = Field(min_length=1, description="By label: `model`, `preset` and settings.")
+    samplers: list[SamplerName] = Field([], description="Each model runs under each; none for its own.")
+    seeds: int = Field(3, ge=1, description="Runs of each cell, with seeds from 0.")
+    preset: str | None = Field(None, description="The preset of every trained model.")
+    settings: dict[str, Any] = Field({}, description="For every model that has them; `label.name` for one model.")
+    epochs: int | None = Field(None, ge=1, description="The epoch of the equal-epochs reading.")
+    updates: int | None = Field(None, ge=1, description="The update of the equal-updates reading.")
+    max_epochs: int | None = Field(None, ge=1, description="The longest wait for convergence.")
+    patience: int = Field(10, ge=1, description="Epochs without a better validation score that mean convergence.")
+    every: int = Field(1, ge=1, description="Epochs between scorings.")
+    scored_users: int = Field(8192, ge=1, description="The most users behind each point of a learning curve.")
+    trials: int = Field(0, ge=0, description="Tuning trials for each cell.")
+    baselines: bool = Field(True, description="Add popularity and MF.")
+    ablations: bool = Field(True, description="Add each contrastive model with its contrast off.")
+    match_pairs: bool = Field(True, description="Size user batches to the other samplers' pairs per step.")
+    level: float = Field(
+        0.05, gt=0, lt=1, description="The tolerated chance of any false finding in a family of tests."
+    )
+    split_seed: int = Field(0, ge=0, description="Seeds the splits and the samples of scored users.")
+    data: str | None = Field(None, description="A study file's data, relative to the file.")
+    read: dict[str, Any] = Field({}, description="Options for reading the data.")
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _labelled(cls, models: Any) -> Any:
+        """Take one model, a list of them or a mapping from labels. A model is a name, a class or an object."""
+        if not isinstance(models, dict):
+            listed = models if isinstance(models, list | tuple) else [models]
+            models = {getattr(model, "name", str(model)): model for model in listed}
+            if len(models) < len(listed):
+                raise ValueError("two models have one name; label them in a mapping or a study file")
+        entries = {label: spec if isinstance(spec, dict) else {"model": spec} for label, spec in models.items()}
+        for model in (entry.get("model", "") for entry in entries.values()):
+            if not isinstance(model, str | Method) and not (isinstance(model, type) and issubclass(model, Method)):
+                raise ValueError(f"{model!r} is not a model or a model's name")
+        return entries
+
+    @classmethod
+    def of(cls, file: str | PathLike[str] | None, **given: Any) -> Self:
+        """The study file's plan, overridden by the keywords that are not None."""
+        filed = {} if file is None else _read_file(Path(file))
+        values = filed | {name: value for name, value in given.items() if value is not None}
+        if not values.get("models"):
+            raise LightcfError("Name the models to compare, such as --models lightgcn,lightgcl, or give a study file.")
+        plan = cls(**values)
+        if not filed:
+            return plan
+        original = cls(**values | filed)
+        return plan.model_copy(
+            update={
+                "models": {label: original.models.get(label, {}) | spec for label, spec in _bare(plan.models).items()},
+                "settings": original.settings | plan.settings,
+                "read": original.read | plan.read,
+            }
+        )
+
+
+def _bare(models: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """A name alone picks the study file's model of that label, with its settings."""
+    return {label: {} if spec == {"model": label} else spec for label, spec in models.items()}
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise LightcfError(f"Cannot read the study file {path}: {error}. Check its path and its TOML.") from None
+    if isinstance(values.get("data"), str) and (beside := path.parent / values["data"]).exists():
+        values["data"] = str(beside)
+    return values

@@ -1,0 +1,100 @@
+"""Tuning trials. Each is a function of the cell's earlier trials, so it runs anywhere and a search resumes exactly."""
+
+import time
+from typing import Any
+
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
+from optuna.trial import TrialState, create_trial
+
+from lightcf.models import Contrastive, Model
+from lightcf.study.cells import Cell, Schedule
+from lightcf.study.running import Enough, History, Outcome, Watcher, train
+from lightcf.study.split import Split
+from lightcf.training.trainer import Trainer
+from lightcf.training.validation import CRITERION
+
+# A tuple is a range on a log scale, and a list is a choice.
+Space = dict[str, tuple[float, float] | list[Any]]
+
+RANDOM_TRIALS, UNPRUNED_TRIALS = 5, 3
+BY_MODEL: dict[str, Space] = {
+    "mf": {"layers": [0]},
+    "lightgcl": {"edge_dropout": [0.0, 0.1, 0.25]},
+    "lightgcl-original": {"edge_dropout": [0.0, 0.1, 0.25]},
+    "hccf": {"edge_dropout": [0.0, 0.25, 0.5]},
+    "hccf-original": {"edge_dropout": [0.0, 0.25, 0.5]},
+}
+
+
+def space_of(cell: Cell) -> Space:
+    """The model's own `search_space`, or ranges that suit its loss. Settings that were asked for stay as they are."""
+    model = cell.method
+    assert isinstance(model, Model)
+    space: Space = {"lr": (3e-4, 0.2), "l2": _around(model.l2, 100) if model.l2 else [0.0, 1e-8, 1e-6, 1e-4]}
+    if hasattr(model, "layers"):
+        space["layers"] = [1, 2, 3]
+    if model.loss in ("softmax", "bsl"):
+        space[model.temperature_setting] = (0.05, 0.5)
+    if isinstance(model, Contrastive) and model.contrast:
+        space |= {"contrast": _around(model.contrast, 30), "temperature": (0.1, 1.0)}
+    space = getattr(model, "search_space", space | BY_MODEL.get(model.name, {}))
+    return {name: values for name, values in space.items() if name not in cell.fixed and len(values) > 1}
+
+
+def trial(split: Split, device: str, cell: Cell, schedule: Schedule, seed: int, earlier: History) -> Outcome:
+    """The first trial keeps the cell's own settings, so tuning never loses on validation data."""
+    started, space = time.perf_counter(), {name: _distribution(values) for name, values in space_of(cell).items()}
+    asked = _search(earlier, space, seed).ask(space if earlier else {})
+    cell, pruned = cell.changed(asked.params), False
+    watcher = Watcher(split, cell, schedule, ["valid"])
+
+    def observe(trainer: Trainer, history: History) -> None:
+        nonlocal pruned
+        known = len(watcher.curve)
+        watcher(trainer, history)
+        for point in watcher.curve[known:]:
+            asked.report(point["valid"][CRITERION], point["epoch"])
+            if pruned := point["epoch"] >= schedule.patience and asked.should_prune():
+                raise Enough
+
+    failure = train(split, device, cell, schedule.span(cell)[1], seed, observe)
+    scores = [[point["epoch"], point["valid"][CRITERION]] for point in watcher.curve]
+    epoch, value = max(scores, key=lambda score: score[1], default=(0, 0.0))
+    status = "diverged" if failure else "pruned" if pruned else "complete"
+    facts = {"settings": asked.params, "status": status, "value": value, "epoch": epoch, "scores": scores}
+    return Outcome(facts | {"seconds": time.perf_counter() - started}, {})
+
+
+def best_trial(trials: History) -> dict[str, Any]:
+    return max(trials, key=lambda each: (each["status"] != "diverged", each["value"]))
+
+
+def _search(earlier: History, space: dict[str, BaseDistribution], seed: int) -> optuna.Study:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    search = optuna.create_study(
+        direction="maximize",
+        sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=hash((seed, len(earlier))) % 2**32),
+        pruner=optuna.pruners.MedianPruner(n_startup_trials=UNPRUNED_TRIALS),
+    )
+    optuna.logging.set_verbosity(verbosity)
+    search.add_trials(
+        create_trial(
+            state=TrialState.PRUNED if each["status"] == "pruned" else TrialState.COMPLETE,
+            value=0.0 if each["status"] == "diverged" else each["value"],
+            params=each["settings"],
+            distributions={name: space[name] for name in each["settings"]},
+            intermediate_values=dict(each["scores"]),
+        )
+        for each in earlier
+    )
+    return search
+
+
+def _distribution(values: tuple[float, float] | list[Any]) -> BaseDistribution:
+    return CategoricalDistribution(values) if isinstance(values, list) else FloatDistribution(*values, log=True)
+
+
+def _around(value: float, factor: float) -> tuple[float, float]:
+    return value / factor, value * factor

@@ -1,0 +1,67 @@
+"""Studies on a real Ray, which these tests start on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import ClassVar
+
+import pytest
+
+import lightcf
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    # Without this file Ray asks cloud metadata services where it is, even with usage statistics off.
+    (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray on loopback
+        import ray
+
+        assert ray.util.get_node_ip_address() == "127.0.0.1"
+        resources = {"num_cpus": 2, "num_gpus": 0, "resources": {"TPU": 0}, "object_store_memory": 100_000_000}
+        try:
+            yield ray.init("local", include_dashboard=False, **resources).address_info["gcs_address"]
+        finally:
+            ray.shutdown()
+
+
+def test_a_cluster_gives_the_same_table(address, study, untimed):
+    options = {"models": ["lightgcn", "lightgcl"], "seeds": 2, "trials": 2, "baselines": True}
+    assert untimed(study(**options, ray=address)) == untimed(study(**options, out="local"))
+    assert Path("out/tables.md").read_bytes() == Path("local/tables.md").read_bytes()
+
+
+def test_a_run_whose_worker_is_killed_is_repeated(address, study, untimed, tmp_path):
+    marker, driver, steps = tmp_path / "killed", os.getpid(), []
+
+    class Doomed(lightcf.LightGCN):
+        name: ClassVar[str] = "doomed"
+
+        def loss_terms(self, net, batch):
+            steps.append(1)
+            if len(steps) == 15 and os.getpid() != driver and not marker.exists():  # later than the time estimate goes
+                marker.touch()
+                os.kill(os.getpid(), 9)
+            return super().loss_terms(net, batch)
+
+    survived = study([Doomed], epochs=8, ray=address)
+    assert marker.exists()
+    assert untimed(survived) == untimed(study([Doomed], epochs=8, out="local"))
+
+
+def test_the_command_joins_by_address(address, shop):
+    flags = f"compare train.csv --models mf --seeds 1 --epochs 1 --set dim=8 --out out --json --ray {address}"
+    done = subprocess.run([sys.executable, "-m", "lightcf", *flags.split()], capture_output=True, check=True)
+    assert [(run["model"], run["threads"]) for run in json.loads(done.stdout)["runs"]] == [("mf", 1), ("popularity", 1)]
+
+
+@pytest.mark.parametrize("needs", [{"threads": 3}, {"device": "cuda"}])
+def test_a_run_that_fits_no_node_is_refused(address, study, needs):
+    with pytest.raises(lightcf.LightcfError, match="No Ray node"):
+        study(ray=address, **needs)

@@ -5,6 +5,7 @@ compiles and caches a kernel once per width, and LLVM lowers it to whatever the 
 Vectors support `+`, `-` and `*`, with each other and with numbers.
 """
 
+import math
 import operator
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -33,7 +34,7 @@ def lanes(table: np.ndarray) -> np.ndarray:
 
 def aligned(*shape: int) -> np.ndarray:
     """An uninitialised float32 array that starts on a cache line, so that no row straddles more than it must."""
-    size = 4 * int(np.prod(shape))
+    size = 4 * math.prod(shape)
     memory = np.empty(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(np.float32).reshape(shape)

@@ -44,7 +44,6 @@ def _search(
     start: int,
     stop: int,
     users: np.ndarray,
-    norms: np.ndarray,
     seen_spans: np.ndarray,
     seen: np.ndarray,
     allowed: np.ndarray,
@@ -53,19 +52,23 @@ def _search(
     order: np.ndarray,
     scores: np.ndarray,
     items: np.ndarray,
-    active: np.ndarray,
     scratch: np.ndarray,
     found: np.ndarray,
 ) -> None:
+    active, norms = np.empty(USERS, np.int64), np.empty(USERS, np.float32)
+    scores[start:stop], items[start:stop] = -np.inf, -1
     for first in range(start, stop, USERS):
         count = min(USERS, stop - first)
         for position in range(count):
-            active[position] = first + position
+            square = 0.0
+            for value in users[first + position]:
+                square += np.float64(value) * value
+            active[position], norms[position] = first + position, np.sqrt(square)
         for tile in range(len(longest)):
             before, count = count, 0
             for user in active[:before]:
                 active[count] = user
-                count += norms[user] * longest[tile] >= scores[user, 0]
+                count += norms[user - first] * longest[tile] >= scores[user, 0]
             for j in range(0, count, 4):
                 a, b, c, d = (
                     active[j],
@@ -103,12 +106,11 @@ class Catalogue:
     def __init__(self, vectors: np.ndarray) -> None:
         count, dim = vectors.shape
         norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-        self._order = np.argsort(-norms).astype(np.int32)
-        self._longest = norms[self._order[::TILE]] * np.float32(ROUNDING)
-        self._tiles = aligned(len(self._longest), dim, TILE)
-        padded = np.resize(self._order, (len(self._longest), TILE))
-        self._tiles[:] = vectors[padded].transpose(0, 2, 1)
-        self._count = count
+        order = np.argsort(-norms).astype(np.int32)
+        longest = norms[order[::TILE]] * np.float32(ROUNDING)
+        tiles = aligned(len(longest), dim, TILE)
+        tiles[:] = vectors[np.resize(order, (len(longest), TILE))].transpose(0, 2, 1)
+        self._count, self._layout = count, (lanes(tiles), longest, order)
 
     def top_k(
         self, users: np.ndarray, k: int, seen_spans: np.ndarray, seen: np.ndarray, allowed: np.ndarray
@@ -118,14 +120,11 @@ class Catalogue:
         User n is never given the items `seen[seen_spans[n, 0]:seen_spans[n, 1]]`, which must be sorted.
         """
         shape = len(users), min(k, self._count)
-        scores, items = np.full(shape, -np.inf, np.float32), np.full(shape, -1, np.int32)
-        norms = np.sqrt(np.einsum("ij,ij->i", users, users))
-        catalogue = lanes(self._tiles), self._longest, self._order
+        scores, items = np.empty(shape, np.float32), np.empty(shape, np.int32)
 
         def run(start: int, stop: int) -> None:
-            found = aligned(4, TILE)
-            scratch = np.empty(USERS, np.int64), found, lanes(found)
-            _search(start, stop, users, norms, seen_spans, seen, allowed, *catalogue, scores, items, *scratch)
+            found = np.empty((4, TILE), np.float32)
+            _search(start, stop, users, seen_spans, seen, allowed, *self._layout, scores, items, found, lanes(found))
 
-        spread(run, len(users), work=len(users) * self._tiles.size // 16)
+        spread(run, len(users), work=len(users) * self._count * users.shape[1] // 16)
         return items, scores

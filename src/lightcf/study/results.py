@@ -127,5 +127,8 @@ class Results:
             row["largest_gradient_norm"] = max(line["largest_gradient_norm"] for line in history)
         row |= {name: facts[name] for name in ("train_seconds", "seconds", "device", "threads")}
         row |= {f"{name}_fingerprint": part["fingerprint"][:16] for name, part in self.split.parts.items()}
-        described = {"settings": json.dumps(cell.settings), "versions": json.dumps(facts["versions"])}
+        described = {
+            "settings": json.dumps(cell.settings),
+            "versions": ", ".join(map(" ".join, facts["versions"].items())),
+        }
         return row | {"notes": " ".join(facts["notes"])} | described

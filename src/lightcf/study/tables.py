@@ -63,7 +63,7 @@ def curves(results: Results) -> Iterator[dict[str, Any]]:
 
 def paired_tests(results: Results) -> Table:
     rows = [
-        [_name(a), _name(b), spelled(found, "+"), f"{found.p_users:.2g}", f"{found.p_holm:.2g}"]
+        [_name(a), _name(b), spelled(found), f"{found.p_users:.2g}", f"{found.p_holm:.2g}"]
         for (a, b), found in results.tests["best"].items()
         if found.mean > 0
     ]

@@ -8,10 +8,10 @@ from lightcf.study.statistics import Difference, Estimate
 from lightcf.training.validation import CRITERION
 
 
-def spelled(value: Estimate | Difference | None, sign: str = "") -> str:
+def spelled(value: Estimate | Difference | None) -> str:
     if value is None:
         return "diverged"
-    return f"{value.mean:{sign}.4f}" + ("" if value.margin is None else f" ± {value.margin:.4f}")
+    return f"{value.mean:.4f}" + ("" if value.margin is None else f" ± {value.margin:.4f}")
 
 
 def verdict(results: Results) -> list[str]:
@@ -27,7 +27,7 @@ def _leader(results: Results, sampler: str) -> str:
     first, second = [winner, *(each for each in ranking if each is not winner)][:2] if winner else ranking[:2]
     lead = (
         f"{CRITERION} {spelled(results.score(first, 'best'))}, "
-        f"{spelled(results.tests['best'][first, second])} ahead of {second.cell.label}"
+        f"which leads {second.cell.label} by {spelled(results.tests['best'][first, second])}"
     )
     if winner:
         text = f"{where}, {first.cell.label} wins: {lead}."
@@ -44,7 +44,7 @@ def _reversals(results: Results) -> Iterator[str]:
     for ahead, behind, sampler, other, _ in (each for each in reversals if each.supported):
         yield f"The sampler changes the ranking: {ahead} beats {behind} under {sampler}, and loses to it under {other}."
     if unsure := sum(not each.supported for each in reversals):
-        yield f"Changes of ranking between samplers that may be noise: {unsure}."
+        yield f"Changes of ranking between samplers that may be only noise: {unsure}."
     if not reversals and len(results.columns) > 1:
         yield "The models come in the same order under every sampler."
 

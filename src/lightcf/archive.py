@@ -57,12 +57,12 @@ def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.nd
     return header["description"], arrays
 
 
-def is_archive(path: Path) -> bool:
-    """Whether a file is meant as a model or a checkpoint, even a damaged one."""
+def is_ours(path: Path) -> bool:
+    """Whether a file starts as a model or a checkpoint does, whatever state the rest is in."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return path.suffix in (".safetensors", ".checkpoint") or file.read(32)[8:].startswith(b'{"__metadata__"')
+        return file.read(64)[8:].startswith(b'{"__metadata__":{"lightcf"')
 
 
 def prefixed(part: str, arrays: dict[str, Any]) -> dict[str, np.ndarray]:

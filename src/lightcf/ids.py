@@ -7,6 +7,8 @@ from itertools import accumulate
 import numpy as np
 import pyarrow as pa
 
+from lightcf.errors import LightcfError
+
 
 def as_arrow(values: np.ndarray) -> pa.Array:
     """Wrap a vector of numbers. `pa.array` would import pandas, which costs more than a whole command."""
@@ -31,6 +33,8 @@ def id_list(ids: object) -> list[str]:
     """One id or any collection of them, as text."""
     if isinstance(ids, Ids):
         return ids.text.to_pylist()
+    if hasattr(ids, "columns"):
+        raise LightcfError("A table is not a list of ids. Pass one of its columns.")
     if isinstance(ids, pa.Array | pa.ChunkedArray):
         ids = ids.to_pylist()
     return [

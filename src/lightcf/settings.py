@@ -9,9 +9,11 @@ from lightcf.errors import LightcfError
 
 
 def unknown(kind: str, name: object, known: list[str]) -> LightcfError:
+    if not known:
+        return LightcfError(f"There is no {kind}, so leave {name!r} out.")
     close = get_close_matches(str(name).lower(), known, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    return LightcfError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known) or 'none'}.")
+    return LightcfError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known)}.")
 
 
 class Settings(BaseModel):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lightcf.data import Interactions, check_shared_ids, read_later
+from lightcf.data.titles import read_titles
 from lightcf.errors import LightcfError
 from lightcf.fitting import build
 from lightcf.ids import Ids, id_list
@@ -27,29 +28,34 @@ def update(
     *,
     remove_users: Any = (),
     remove_items: Any = (),
+    titles: Any = None,
     model: type[Method] | None = None,
     epochs: int | None = None,
     **options: Any,
 ) -> Recommender:
     """Add the interactions in `data`, erase users, retire items, and train on from the old weights.
 
-    The old recommender stays as it is. `options` are `fit`'s: `out`, `resume`, `device`, `threads` and `progress`.
+    `titles` is a table of new or changed titles. The old recommender stays as it is.
+    `options` are `fit`'s: `out`, `resume`, `device`, `threads` and `progress`.
     A model defined outside any installed package must be passed as `model`.
     """
     old, about = recommender.data, recommender.about
     users, items = id_list(remove_users), id_list(remove_items)
-    if data is None and not users and not items:
+    if data is None and titles is None and not users and not items:
         raise LightcfError("There is nothing to update. Pass new data, or users or items to remove.")
     merged = old
     if data is not None:
         new = read_later(data, old, "train")
-        check_shared_ids(old.users, old.items, new, new_users=True)
-        merged = replace(old.union(new), report=old.report)
+        check_shared_ids(old.users, old.items, new, update=True)
+        merged = old.union(new)
     _check_known("user", users, merged.users)
     _check_known("item", items, merged.items)
     merged = merged.without(users, items)
     if not len(merged):
         raise LightcfError("No liked pair would be left. Remove fewer users or items.")
+    if titles is not None:
+        fresh = read_titles(titles, merged.items, str(old.report.choices.get("item", "")), None)
+        merged = replace(merged, titles=fresh if merged.titles is None else fresh.fill_null(merged.titles))
     hidden = None
     if recommender.hidden is not None:
         hidden = Interactions(old.users, old.items, recommender.hidden).aligned(merged.users, merged.items).matrix

@@ -86,10 +86,10 @@ def test_data_that_shares_no_ids_is_refused():
     check = partial(check_shared_ids, known.users, known.items)
     newcomers = read({"user": ["new"], "item": ["a"]})
     check(known)
-    check(newcomers, new_users=True)
+    check(newcomers, update=True)
     with pytest.raises(LightcfError, match="user ids"):
         check(newcomers)
     with pytest.raises(LightcfError, match=r"'17850\.0'.*'17850'"):
-        check(read({"user": ["17850.0"], "item": ["a"]}), new_users=True)
-    with pytest.raises(LightcfError, match="item ids"):
-        check(read({"user": ["a"], "item": ["17850"]}), new_users=True)
+        check(read({"user": ["17850.0"], "item": ["a"]}), update=True)
+    with pytest.raises(LightcfError, match="0 of the 1 user ids"):
+        check(read({"user": ["a"], "item": ["17850"]}), update=True)

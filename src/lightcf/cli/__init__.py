@@ -1,6 +1,7 @@
 """The `lightcf` command: a thin front on the Python API. Commands import what they need when they run."""
 
 import gc
+import io
 import sys
 
 import typer
@@ -42,6 +43,9 @@ def run(arguments: list[str]) -> int:
     except (LightcfError, OSError) as error:
         note(f"Error: {error}")
         return 2
+    except MemoryError as error:
+        note(f"Error: out of memory ({error}). Lower dim, batch_size or negatives, or filter with --min-count.")
+        return 2
     except SystemExit as finished:
         return int(finished.code or 0)
     return 0
@@ -50,6 +54,8 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # Imports make a great many objects that live until exit. Collecting them is a third of a short command.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a title may not fit the terminal's encoding
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -22,6 +22,7 @@ from lightcf.cli.options import (
     reads_data,
 )
 from lightcf.cli.scoring import read_part, score
+from lightcf.errors import LightcfError
 
 Device = Annotated[str, Option(help="cpu, cuda, cuda:N or mps.")]
 Resume = Annotated[bool, Option("--resume", help="Carry on from this command's checkpoint.")]
@@ -73,7 +74,7 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Train a model and save it."""
-    from lightcf.data import check_shared_ids
+    from lightcf.data.checks import check_test
     from lightcf.kernels.threads import limit_threads
     from lightcf.training.settings import resolve
 
@@ -85,7 +86,7 @@ def fit(
     note(*dataset.notes())
     held_out = dataset.test if test is None else read_part(test, dataset.train, "test", reading)
     if held_out is not None:
-        check_shared_ids(dataset.train.users, dataset.train.items, held_out)
+        check_test(dataset.train, held_out)
     options: dict[str, Any] = {"preset": preset, "seed": seed, "device": device, "out": out, "resume": resume}
     with limit_threads(threads), resumable():
         recommender = lightcf.fit(dataset.train, model, valid=dataset.valid, **options, **settings)
@@ -111,12 +112,17 @@ def update(
 ) -> None:
     """Train a model on from its weights, with new data or fewer users and items."""
     check_output(out, model, new_data, remove_users, remove_items, reading.get("titles"))
+    if "min_count" in reading:
+        raise LightcfError("An update cannot apply --min-count. Fit again for that, or remove ids by list.")
     old = lightcf.load(model)
     new = None if new_data is None else read_part(new_data, old.data, "train", reading)
-    users, items = (lightcf.read_ids(path) if path else () for path in (remove_users, remove_items))
+    users = lightcf.read_ids(remove_users, "user", old.data.users) if remove_users else ()
+    items = lightcf.read_ids(remove_items, "item", old.data.items) if remove_items else ()
     options: dict[str, Any] = {"epochs": epochs, "device": device, "threads": threads, "out": out, "resume": resume}
     with resumable():
-        recommender = lightcf.update(old, new, remove_users=users, remove_items=items, **options)
+        recommender = lightcf.update(
+            old, new, remove_users=users, remove_items=items, titles=reading.get("titles"), **options
+        )
     note(f"Saved the model to {out}.")
     print_result(outcome(recommender, recommender.data, out), as_json)
 

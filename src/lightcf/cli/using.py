@@ -24,9 +24,9 @@ def inspect(
     reading: dict[str, Any],
 ) -> None:
     """Say what was read, merged and dropped, or what a model holds."""
-    from lightcf.archive import is_archive
+    from lightcf.archive import is_ours
 
-    if is_archive(Path(source)):
+    if Path(source).suffix == ".safetensors" or is_ours(Path(source)):
         recommender = lightcf.load(source)
         note(*recommender.about["warnings"])
         summary = recommender.data.summary()
@@ -76,6 +76,8 @@ def recommend(
     note_unknown(recommender, history or [], "the history")
     if user and (unknown := recommender.data.users.unknown(user)):
         note(f"Users who are not in the model get popular items: {len(unknown):,}, such as {unknown[0]!r}.")
+        if least := recommender.data.report.min_count:
+            note(f"The model was trained with --min-count {least}, which left out users with fewer liked pairs.")
     tables = (
         recommender.recommend_all(**choice)
         if everyone
@@ -128,7 +130,7 @@ def item_lists(recommender: "lightcf.Recommender", **files: Path | None) -> dict
     lists = {}
     for name, path in files.items():
         if path is not None:
-            lists[name] = lightcf.read_ids(path)
+            lists[name] = lightcf.read_ids(path, "item", recommender.data.items)
             note_unknown(recommender, lists[name], str(path))
     return lists
 

@@ -9,11 +9,12 @@ from lightcf.ids import Ids
 FEWEST_SHARED = 0.05
 
 
-def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *, new_users: bool = False) -> None:
+def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *, update: bool = False) -> None:
     """Refuse test or update data that shares almost no ids with the model.
 
-    `new_users` allows data in which all users are new, unless they are known ones in another spelling.
+    In an `update` all the users may be new, or all the items, unless they are known ones in another spelling.
     """
+    all_new = 0
     for role, known, ids in (("item", known_items, other.items), ("user", known_users, other.users)):
         enough = FEWEST_SHARED * min(len(ids), len(known))
         shared = np.count_nonzero(known.rows(ids) >= 0)
@@ -23,7 +24,8 @@ def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *,
         twins = [(name, spellings[_loose(name)]) for name in ids.text.to_pylist() if _loose(name) in spellings]
         if len(twins) >= enough:
             theirs, ours = ([twin[side] for twin in twins[:3]] for side in (0, 1))
-        elif role == "user" and new_users:
+        elif update and not all_new:
+            all_new += 1
             continue
         else:
             theirs, ours = ids.text[:3].to_pylist(), known.text[:3].to_pylist()
@@ -32,6 +34,12 @@ def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *,
             f"training. They look like {theirs}, and the known ones like {ours}. "
             "Spell the ids alike, and check that the user and item columns are not swapped."
         )
+
+
+def check_test(train: Interactions, test: Interactions) -> None:
+    if not len(test):
+        raise LightcfError("The test data has no liked pairs. Check its ratings, or the split.")
+    check_shared_ids(train.users, train.items, test)
 
 
 def _loose(name: str) -> str:

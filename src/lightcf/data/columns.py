@@ -1,6 +1,8 @@
 """Choosing the user, item, weight and time columns."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from typing import Any
 
 from lightcf.data.header import find_header, is_number
 from lightcf.data.names import named, recognised
@@ -12,6 +14,7 @@ from lightcf.errors import LightcfError
 # Research data that uses these has the user first. Exports with commas or semicolons come in any order.
 CONVENTIONAL_SEPARATORS = ("::", " ", "\t")
 EARLIEST_UNIX_TIME = 1e8
+DAY = r"(19|20)\d\d[01]\d[0-3]\d"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ def find_layout(table: Table, options: ReadOptions, report: Report) -> Layout:
     if width < 2:
         raise LightcfError(f"There is only one column in {shown}If there are more, pass {hint('separator')}.")
 
+    options = _with_earlier_choices(options, report.choices, names, width)
     choices = {role: getattr(options, role) for role in ROLES}
     unset = [role for role in ROLES if choices[role] is None]
     columns = {
@@ -56,11 +60,39 @@ def find_layout(table: Table, options: ReadOptions, report: Report) -> Layout:
 
     layout = Layout(names, start, {role: columns[role] for role in ROLES if role in columns})
     report.columns = {role: layout.name(role) or f"column {column + 1}" for role, column in layout.columns.items()}
+    report.choices = {role: "none" for role in ROLES if options.declines(role)}
+    report.choices |= {role: layout.name(role) or column + 1 for role, column in layout.columns.items()}
     if titles := sum(map(any, table.head[: max(start - bool(names), 0)])):
         report.remarks.append(f"Skipped {counted(titles, 'row')} above the table.")
-    if not names and width > len(columns) and "weight" in unset and "weight" not in columns:
+    spare = (
+        [row[column] for row in rows if column < len(row)] for column in range(width) if column not in columns.values()
+    )
+    if "weight" in unset and "weight" not in columns and any(not names or _may_be_ratings(cells) for cells in spare):
         report.remarks.append(f"Every row counts as a like. If a column holds ratings, pass {hint('weight')}.")
     return layout
+
+
+def _with_earlier_choices(
+    options: ReadOptions, earlier: dict[str, str | int], names: list[str] | None, width: int
+) -> ReadOptions:
+    """Read later data by the training data's columns, where it has them and no option says otherwise."""
+
+    def applies(choice: str | int) -> bool:
+        if isinstance(choice, int):
+            return not names and choice <= width and options.user is None and options.item is None
+        return choice == "none" or len(named(names or [], choice)) == 1
+
+    given = [getattr(options, role) for role in ROLES]
+    inherited: dict[str, Any] = {
+        role: choice
+        for role, choice in earlier.items()
+        if getattr(options, role) is None and applies(choice) and (choice == "none" or choice not in given)
+    }
+    return replace(options, **inherited)
+
+
+def _may_be_ratings(cells: list[str]) -> bool:
+    return all(re.fullmatch(r"(10|\d)([.,][05])?|", cell) for cell in cells)
 
 
 def _given(role: str, choice: str | int, names: list[str], width: int, shown: str) -> int:
@@ -98,7 +130,9 @@ def _by_position(table: Table, rows: list[list[str]], given: dict[str, int], rep
         return {}
     columns: dict[str, int] = {}
     for column, cells in extras.items():
-        is_time = all(cell.isdecimal() and int(cell) > EARLIEST_UNIX_TIME for cell in cells)
+        is_time = all(
+            cell.isdecimal() and (int(cell) > EARLIEST_UNIX_TIME or re.fullmatch(DAY, cell)) for cell in cells
+        )
         columns.setdefault("time" if is_time or "weight" in columns else "weight", column)
     if "user" in given or "item" in given:
         user = given["user"] if "user" in given else 1 - given["item"]

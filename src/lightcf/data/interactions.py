@@ -13,9 +13,11 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from lightcf.data.arrays import take_or_null
+from lightcf.data.options import hint
 from lightcf.data.pairs import Pairs, Weighting
 from lightcf.data.report import Report
 from lightcf.data.splits import SplitBy, held_out
+from lightcf.errors import LightcfError
 from lightcf.ids import Ids
 
 
@@ -24,8 +26,8 @@ class Interactions:
     """Distinct user-item pairs. Make one with `lightcf.read`.
 
     `matrix` holds the liked pairs with their raw weights, and `times` their latest times (NaN where unknown).
-    `disliked` marks with 1 the pairs that were seen but not liked. `disliked_weights` keeps their own totals, so
-    that a return in later data can net off an earlier purchase.
+    `disliked` marks with 1 the pairs that were seen but not liked. They keep their own totals and times, so that
+    a later return can net off a purchase, and a split by time can leave later ones out.
     """
 
     users: Ids
@@ -36,18 +38,32 @@ class Interactions:
     titles: pa.Array | None = None
     weighting: Weighting = "none"
     disliked_weights: np.ndarray | None = None
+    disliked_times: np.ndarray | None = None
     report: Report = field(default_factory=Report)
 
     def __post_init__(self) -> None:
         if self.disliked is None:
             object.__setattr__(self, "disliked", csr_array(self.matrix.shape, dtype=np.float32))
+        for part in (self.matrix, self.disliked):  # the kernels trust all of this
+            kinds = part.format, part.shape, part.dtype, part.indptr.dtype, part.indices.dtype
+            if kinds != ("csr", (len(self.users), len(self.items)), "f4", "i4", "i4") or not part.has_canonical_format:
+                raise LightcfError("This matrix is not in the form that Interactions holds. Pass it to lightcf.read.")
 
     @classmethod
     def from_pairs(cls, users: Ids, items: Ids, liked: Pairs, disliked: Pairs, **fields: Any) -> "Interactions":
         """Assemble from pairs that are sorted and distinct."""
         shape = len(users), len(items)
         marks = replace(disliked, weights=None).matrix(shape)
-        return cls(users, items, liked.matrix(shape), marks, liked.times, disliked_weights=disliked.weights, **fields)
+        return cls(
+            users,
+            items,
+            liked.matrix(shape),
+            marks,
+            liked.times,
+            disliked_weights=disliked.weights,
+            disliked_times=disliked.times,
+            **fields,
+        )
 
     def __len__(self) -> int:
         return self.matrix.nnz
@@ -116,7 +132,12 @@ class Interactions:
         """
         is_test = held_out(self.matrix.indptr, self.times, test, seed, by)
         liked, disliked = self._pairs()
-        return self._with(liked[~is_test], disliked), self._with(liked[is_test], disliked[np.arange(0)])
+        is_later = np.zeros(len(disliked), bool)
+        if by != "random" and self.times is not None and disliked.times is not None:
+            cutoffs = np.full(len(self.users), np.inf)
+            np.fmin.at(cutoffs, liked.users[is_test], self.times[is_test])
+            is_later = disliked.times >= (cutoffs.min() if by == "time" else cutoffs[disliked.users])
+        return self._with(liked[~is_test], disliked[~is_later]), self._with(liked[is_test], disliked[is_later])
 
     def aligned(self, users: Ids, items: Ids) -> "Interactions":
         """The same pairs on other id maps, without those whose user or item is not there."""
@@ -157,11 +178,23 @@ class Interactions:
         """Add later data. Known ids keep their rows and new ones follow.
 
         Amounts of a pair in both add up. Otherwise the later data decides its rating and whether it is liked.
+        The kind of weight stays as it is here, and a new pair with no weight gets the median one.
         """
+        weighting = self.weighting
+        if {weighting, other.weighting} == {"amount", "rating"}:
+            raise LightcfError(
+                f"The earlier data has {weighting}s and the new data has {other.weighting}s, which cannot be merged. "
+                f"Name the right column with {hint('weight')}, or read none with {hint('weight', 'none')}."
+            )
         users, items = self.users.extended(other.users), self.items.extended(other.items)
         old, new = self.aligned(users, items), other.aligned(users, items)
         (old_liked, old_disliked), (new_liked, new_disliked) = old._pairs(), new._pairs()
-        weighting = self.weighting if other.weighting == "none" else other.weighting
+        if "none" in (weighting, other.weighting):
+            if weighting == "rating":  # a bare event says less than a rating
+                new_liked = new_liked[~np.isin(new_liked.keys(), (old_liked + old_disliked).keys())]
+            new_liked = replace(
+                new_liked, weights=np.full(len(new_liked), np.median(old.matrix.data) if len(old) else 1)
+            )
         if weighting == "amount":
             both = (old_liked + old_disliked + new_liked + new_disliked).merged("amount")
             is_liked = cast(np.ndarray, both.weights) > 0
@@ -174,12 +207,12 @@ class Interactions:
             liked = liked[cast(np.ndarray, liked.weights) > 0]
             disliked = (old_disliked[~np.isin(old_disliked.keys(), restated)] + new_disliked).merged("amount")
         titles = _first_known(new.titles, old.titles)
-        return old._with(liked, disliked, titles=titles, weighting=weighting, report=other.report)
+        return old._with(liked, disliked, titles=titles)
 
     def _pairs(self) -> tuple[Pairs, Pairs]:
         """The liked and the disliked pairs."""
         weights = np.zeros(self.disliked.nnz) if self.disliked_weights is None else self.disliked_weights
-        return Pairs.of(self.matrix, self.times), replace(Pairs.of(self.disliked), weights=weights)
+        return Pairs.of(self.matrix, self.times), replace(Pairs.of(self.disliked, self.disliked_times), weights=weights)
 
     def _with(self, liked: Pairs, disliked: Pairs, **changes: Any) -> "Interactions":
         kept = {name: getattr(self, name) for name in ("users", "items", "titles", "weighting", "report")}

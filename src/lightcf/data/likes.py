@@ -1,7 +1,5 @@
 """From a log to `Interactions`: merging repeated pairs and deciding which are likes."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from lightcf.data.interactions import Interactions
@@ -29,7 +27,14 @@ def interactions_of(log: Log, options: ReadOptions, report: Report, train: Inter
     if weighting == "rating":
         report.min_rating = options.min_rating
         if report.min_rating is None:
-            report.min_rating = train.report.min_rating if train else _above_half(log.pairs.weights)
+            report.min_rating = (
+                train.report.min_rating if train and train.weighting == "rating" else _above_half(log.pairs.weights)
+            )
+        if report.min_rating is None:
+            top = log.pairs.weights.max()
+            report.remarks.append(
+                f"Ratings reach {top:g}, so any above 0 is a like. {hint('min_rating')} changes that."
+            )
     if report.min_rating is not None and report.min_rating > 0:
         is_liked &= pairs.weights >= report.min_rating
         rule = (
@@ -41,7 +46,7 @@ def interactions_of(log: Log, options: ReadOptions, report: Report, train: Inter
         remedy = hint("min_rating") if weighting == "rating" else hint("weight", "none")
         report.remarks.append(f"Seen but not liked: {counted(dislikes, 'pair')} that {rule}. {remedy} changes that.")
     return Interactions.from_pairs(
-        log.users, log.items, pairs[is_liked], replace(pairs[~is_liked], times=None), weighting=weighting, report=report
+        log.users, log.items, pairs[is_liked], pairs[~is_liked], weighting=weighting, report=report
     )
 
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from lightcf.data.arrays import decoded
 from lightcf.data.columns import Layout, find_layout
 from lightcf.data.id_column import IdColumn
-from lightcf.data.names import RATINGS, plain
+from lightcf.data.names import AMOUNTS, RATINGS, plain
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.pairs import Pairs, Weighting
 from lightcf.data.report import Report
@@ -79,13 +79,13 @@ def _parsed(table: Table, layout: Layout, options: ReadOptions, report: Report) 
     if is_missing.all():
         raise LightcfError(f"{described('weight')} is empty. Pass {hint('weight', 'none')} to read no weights.")
     report.drop("rows with no weight", np.count_nonzero(is_missing))
-    name = layout.name("weight")
+    name = plain(layout.name("weight") or "")
     pairs = replace(pairs, weights=weights)
     if is_missing.any():
         pairs = pairs[~is_missing]
-    if name is None:
-        return Log(users, items, pairs, "unnamed")
-    return Log(users, items, pairs, "rating" if plain(name) in RATINGS or plain(name).endswith("rating") else "amount")
+    if name in AMOUNTS:
+        return Log(users, items, pairs, "amount")
+    return Log(users, items, pairs, "rating" if name in RATINGS or "rating" in name else "unnamed")
 
 
 def _loaded(table: Table, layout: Layout) -> tuple[Numbered, Numbered, dict[str, pa.ChunkedArray]]:

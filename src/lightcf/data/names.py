@@ -14,6 +14,7 @@ _ITEMS = "item product movie film book song track artist article video business 
 _KEYS = "id idx key no number code uuid"
 
 RATINGS = {"rating", "ratings", "stars", "score", "overall"} | _with_suffixes("book movie user star review", "rating")
+RATINGS |= _with_suffixes("rating stars score", "value 05 15 010 110")  # as in "Rating (1-5)"
 AMOUNTS = {"weight", "quantity", "qty", "count", "plays", "playcount", "clicks", "views", "purchases", "label"}
 
 # Each role's names, from the most telling to the least: `user_id` is the id, although `user_name` is there too.

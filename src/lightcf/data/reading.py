@@ -61,14 +61,13 @@ def read_dataset(source: Any, **options: Any) -> Dataset:
 
 
 def read_later(source: Any, train: Interactions, part: str, **options: Any) -> Interactions:
-    """Read test, validation or update data, on the rating scale of `train`. A folder gives its `part`."""
+    """Read test or update data by the columns and the rating scale of `train`. A folder gives its `part`."""
     if isinstance(source, Interactions):
         return source.compact()
     paths, settings = _locate(source, options)
-    if part not in paths and len(paths) > 1:
+    if part not in paths and (len(paths) > 1 or (isinstance(source, str | PathLike) and Path(source).is_dir())):
         raise LightcfError(f"{source} has no {part} part. Pass a file.")
-    data = _read_held_out(paths.get(part, paths["train"]), settings, train).compact()
-    return _titled(data, settings) if part == "train" else data
+    return _read_held_out(paths.get(part, paths["train"]), settings, train).compact()
 
 
 def _locate(source: Any, keywords: dict[str, Any]) -> tuple[dict[str, Any], ReadOptions]:
@@ -93,10 +92,6 @@ def _read_train(source: Any, options: ReadOptions) -> Interactions:
     data = source if isinstance(source, Interactions) else _read_part(source, options, None)
     if options.min_count:
         data = _core(data, options.min_count)
-    return _titled(data, options)
-
-
-def _titled(data: Interactions, options: ReadOptions) -> Interactions:
     if options.titles is None:
         return data
     item_column = data.report.columns.get("item", "")
@@ -113,20 +108,21 @@ def _read_held_out(path: Any, options: ReadOptions, train: Interactions) -> Inte
 
 
 def _read_part(source: Any, options: ReadOptions, train: Interactions | None) -> Interactions:
+    choices = {} if train is None else train.report.choices
     if issparse(source):
         report = Report("the matrix", "matrix")
         log = matrix_log(source, options, report)
     elif not isinstance(source, Path):
-        report = Report("the table")
+        report = Report("the table", choices=choices)
         log = table_log(frame_table(source), options, report)
     elif file_format(source, options) == "pickle":
         report = Report(str(source), "pickle")
         log = matrix_log(unpickle_matrix(source), options, report)
     else:
-        report = Report(str(source))
+        report = Report(str(source), choices=choices)
         log = table_log(file_table(source, options, report), options, report)
     data = interactions_of(log, options, report, train)
-    # Later data may hold nothing but returns and bad ratings.
+    # An update may hold nothing but returns and bad ratings.
     if not (len(data) if train is None else data.seen.nnz):
         raise LightcfError(
             f"There are no liked pairs in {report.source}. {' '.join(report.notes())} Check the columns."
@@ -138,7 +134,7 @@ def _core(data: Interactions, min_count: int) -> Interactions:
     core = data.k_core(min_count)
     if not len(core):
         raise LightcfError(f"No users and items have {min_count} liked pairs each. Lower {hint('min_count')}.")
-    report = replace(data.report, dropped=dict(data.report.dropped))
+    report = replace(data.report, dropped=dict(data.report.dropped), min_count=min_count)
     report.drop(f"users with fewer than {min_count} liked pairs", len(data.users) - len(core.users))
     report.drop(f"items with fewer than {min_count} liked pairs", len(data.items) - len(core.items))
     report.drop("liked pairs of those users and items", len(data) - len(core))

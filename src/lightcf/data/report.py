@@ -17,9 +17,11 @@ class Report:
     source: str = ""
     format: str = ""
     columns: dict[str, str] = field(default_factory=dict)
+    choices: dict[str, str | int] = field(default_factory=dict)  # the columns as options, for reading later data
     rows: int = 0
     merged: int = 0
     min_rating: float | None = None
+    min_count: int | None = None
     dropped: dict[str, int] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
 

@@ -1,11 +1,12 @@
 """Choosing which pairs to hold out."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from numbers import Real
 from typing import Literal
 
 import numpy as np
 
-from lightcf.errors import LightcfError
+from lightcf.errors import LightcfError, whole_number
 
 SplitBy = Literal["random", "last", "time"]
 
@@ -16,15 +17,17 @@ def held_out(
     """Mark the test pairs among those of a CSR matrix with the row pointers `starts`."""
     if by not in ("random", "last", "time"):
         raise LightcfError(f"Unknown split {by!r}. Pass by='random', 'last' or 'time'.")
+    if isinstance(test, date) and not isinstance(test, datetime):
+        test = datetime(test.year, test.month, test.day)
     if isinstance(test, datetime):
         if by != "time":
             raise LightcfError("A date is one cut-off for all users. Pass by='time' with it.")
-    elif not (0 < test < 1 or (isinstance(test, int | np.integer) and test >= 1)):
+    elif not isinstance(test, Real) or not (0 < test < 1 or (isinstance(test, int | np.integer) and test >= 1)):
         raise LightcfError(f"test must be a share between 0 and 1 or a whole number of pairs, not {test!r}.")
     if by != "random" and times is None:
         raise LightcfError(f"A split by {by!r} needs times. Read the data with --time-col (time= in Python).")
 
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(whole_number("seed", seed, 0))
     if times is None or by == "random":
         ranks = rng.permutation(starts[-1])
     else:

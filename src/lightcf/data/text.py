@@ -28,11 +28,13 @@ def existing_file(name: str | PathLike[str]) -> Path:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
+def open_text(path: Path, encoding: str | None, *, encoding_option: bool = True) -> Iterator[TextIO]:
     try:
         with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding or "utf-8-sig") as file:
             yield file
     except UnicodeError:
+        if not encoding_option:
+            raise LightcfError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
         raise LightcfError(
             f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding: "
             f"{hint('encoding', 'latin-1')} for most Western files, utf-16 for a spreadsheet's 'Unicode text'."

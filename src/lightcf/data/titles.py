@@ -33,6 +33,8 @@ def read_titles(source: Any, items: Ids, item_column: str, encoding: str | None)
         key = (named(names, item_column) or recognised(names, "item") or named(names, "id"))[:1]
         titles = [column for column in recognised(names, "title") if column not in key]
         if key and len(names) > 1:
+            if not titles and sum(map(bool, names)) > 2:
+                raise LightcfError(f"Cannot tell which of {names} in {report.source} is the title. Name it 'title'.")
             columns, start = [key[0], titles[0] if titles else int(key[0] == 0)], row + (table.names is None)
             break
     if not any(len(row) > 1 for row in table.head[start:]):
@@ -50,6 +52,8 @@ def read_titles(source: Any, items: Ids, item_column: str, encoding: str | None)
     first = np.full(len(ids) + 1, -1)  # The extra place answers for unknown items.
     first[rows[known]] = known
     aligned = take_or_null(text, first[ids.rows(items)])
+    if not len(known):
+        raise LightcfError(f"The titles in {report.source} are all empty. Fill that column, or pass no titles.")
     if aligned.null_count == len(aligned):
         raise LightcfError(
             f"No item has a title in {report.source}: its ids look like {ids.text[:3].to_pylist()}, and the items' "

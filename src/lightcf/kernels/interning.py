@@ -45,9 +45,9 @@ def _number(
         ahead = np.int64(table[hashes[min(n + LOOKAHEAD, last)] & mask])
         prefetch(known, ahead - 1)
         prefetch(known, ahead + 3)
-        size, slot = 1 + (np.int64(records[start]) + 7) // 8, hashes[n] & mask
+        size, slot = 1 + (int(np.int64(records[start])) + 7) // 8, hashes[n] & mask
         while True:
-            place, same = np.int64(table[slot]), 0
+            place, same = int(table[slot]), 0
             if place == 0:
                 place = table[slot] = used + 1
                 known[used] = np.int64(hashes[n]) << 32 | count
@@ -100,5 +100,5 @@ class Interner:
             old, self._known = self._known[: self._used], np.empty(3 * words, np.uint64)
             self._known[: len(old)] = old
         if 2 * strings > len(self._table):
-            old, self._table = self._table, np.zeros(4 << strings.bit_length(), np.uint32)
-            _rehash(old, self._known, self._table)
+            crowded, self._table = self._table, np.zeros(4 << strings.bit_length(), np.uint32)
+            _rehash(crowded, self._known, self._table)

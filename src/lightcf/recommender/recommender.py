@@ -10,6 +10,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from lightcf.data import Interactions
+from lightcf.data.checks import check_test
 from lightcf.errors import LightcfError, UnknownId, whole_number
 from lightcf.evaluation import Evaluation, mean_metrics
 from lightcf.ids import Ids, as_arrow, id_list, id_text, text_array
@@ -111,13 +112,11 @@ class Recommender(Ranker):
 
         A user unknown from training is scored on the fallback, and an unknown item is a miss.
         """
-        from lightcf.data import check_shared_ids, read_later  # readers are slow to import, and serving needs none
+        from lightcf.data import read_later  # readers are slow to import, and serving needs none
 
         ks = sorted({whole_number("k", each, 1) for each in (k if isinstance(k, Iterable) else [k])}) or [20]
         test = read_later(test, self.data, "test")
-        if not len(test):
-            raise LightcfError("The test data has no pairs. Check the split.")
-        check_shared_ids(self.data.users, self.data.items, test)
+        check_test(self.data, test)
         rows, sizes = self.data.users.rows(test.users), np.diff(test.matrix.indptr)
         relevant, scored = test.aligned(test.users, self.data.items).matrix, np.flatnonzero(sizes)
         blocks = (

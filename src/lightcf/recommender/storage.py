@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from lightcf.archive import is_archive, nested, prefixed, read_archive, write_archive
+from lightcf.archive import is_ours, nested, prefixed, read_archive, write_archive
 from lightcf.data import Interactions
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
@@ -22,8 +22,10 @@ SCORERS: dict[str, type[Scorer]] = {kind.kind: kind for kind in (Vectors, Counts
 
 def check_model_path(path: Path) -> None:
     check_writable(path)
-    if path.exists() and path.stat().st_size and not is_archive(path):
-        raise LightcfError(f"{path} exists and is not a model, so it will not be replaced. Choose another name.")
+    if path.exists() and path.stat().st_size and not is_ours(path):
+        raise LightcfError(
+            f"{path} exists and is not a lightcf model, so it will not be replaced. Choose another name."
+        )
 
 
 def write_model(
@@ -36,14 +38,14 @@ def write_model(
         "items": _text_parts(data.items.text),
         "titles": {} if data.titles is None else _text_parts(data.titles),
         "liked": _matrix_parts(data.matrix) | {"weights": data.matrix.data, "times": data.times},
-        "disliked": _matrix_parts(data.disliked) | {"weights": data.disliked_weights},
+        "disliked": _matrix_parts(data.disliked) | {"weights": data.disliked_weights, "times": data.disliked_times},
         "hidden": {} if hidden is None else _matrix_parts(hidden),
     }
     arrays = {name: values for part in parts for name, values in prefixed(part, parts[part]).items()}
     description = {
         "scorer": scorer.kind,
         "weighting": data.weighting,
-        "reading": {"format": data.report.format, "min_rating": data.report.min_rating},
+        "reading": {name: getattr(data.report, name) for name in ("format", "choices", "min_rating", "min_count")},
         "about": about,
     }
     write_archive(path, "model", description, arrays)
@@ -71,6 +73,7 @@ def read_model(path: Path) -> tuple[Interactions, Scorer, dict[str, Any], csr_ar
         titles=_text(**parts["titles"]) if "titles" in parts else None,
         weighting=description["weighting"],
         disliked_weights=parts["disliked"].get("weights"),
+        disliked_times=parts["disliked"].get("times"),
         report=Report(**description["reading"]),
     )
     scorer = SCORERS[description["scorer"]].restore(nested("scorer", arrays), data)

@@ -32,7 +32,7 @@ class Sampler:
         self._matrix, self._settings, self._negatives = matrix, settings, negatives
         self._missing = matrix.shape[1] - np.diff(matrix.indptr)
         # These keep their edges in the graph, but have no negative to be trained against.
-        self.full_users = self._missing == 0 if negatives else np.zeros(matrix.shape[0], bool)
+        self.full_users = self._missing == 0
         if not np.diff(matrix.indptr)[~self.full_users].any():
             raise LightcfError("Every user has every item, so there is nothing to learn or to recommend.")
         share = max(SMALLEST_BATCH, math.ceil(matrix.nnz / settings.steps_per_epoch))

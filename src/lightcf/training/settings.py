@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from lightcf.data.options import ReadOptions, hint
+from lightcf.errors import LightcfError
 from lightcf.models import Method, Model, find_model
 from lightcf.settings import Settings, unknown
 
@@ -38,6 +40,8 @@ class Training(Settings):
 
 def resolve(model: str | Method | type[Method], preset: str | None, changes: dict[str, Any]) -> tuple[Method, Training]:
     """Defaults give way to the preset, that to a model object's own arguments, and those to `changes`."""
+    if not isinstance(model, str | Method) and not (isinstance(model, type) and issubclass(model, Method)):
+        raise LightcfError(f"The model must be a name, or a class or object such as lightcf.LightGCN, not {model!r}.")
     given = model.model_dump(exclude_unset=True) if isinstance(model, Method) else {}
     kind = find_model(model) if isinstance(model, str) else type(model) if isinstance(model, Method) else model
     if preset is not None and preset not in kind.presets:
@@ -46,6 +50,10 @@ def resolve(model: str | Method | type[Method], preset: str | None, changes: dic
     trained = issubclass(kind, Model)
     known = [*kind.model_fields, *(Training.model_fields if trained else ())]
     for name in values.keys() - known:
+        if name in ReadOptions.__dataclass_fields__:
+            raise LightcfError(
+                f"{name!r} is an option for reading: {hint(name)}, where Python passes it to lightcf.read."
+            )
         raise unknown(f"{kind.name} setting", name, sorted(known))
     own = {name: values.pop(name) for name in kind.model_fields if name in values}
     return kind(**own), Training(**getattr(kind, "training", {}) | values)

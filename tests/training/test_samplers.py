@@ -113,10 +113,10 @@ def test_positives_are_drawn_in_proportion_to_their_weights(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_user_with_every_item_is_skipped_only_when_negatives_are_needed(name):
+def test_a_user_with_every_item_is_skipped_under_every_loss(name):
     log = np.array([[1, 1, 1], [1, 1, 0]])
-    for negatives, users in ((True, {1}), (False, {0, 1})):
-        assert {user for epoch in epochs(name, 10, log, negatives) for user in epoch.users} == users
+    for negatives in (True, False):
+        assert {user for epoch in epochs(name, 10, log, negatives) for user in epoch.users} == {1}
 
 
 def test_there_must_be_something_to_learn():

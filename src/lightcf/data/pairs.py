@@ -44,8 +44,7 @@ class Pairs:
 
     def keys(self) -> np.ndarray:
         """One integer per pair, which sorts by user and then by item."""
-        keys = self.users.astype(np.int64)
-        keys <<= 32
+        keys = np.left_shift(self.users, 32, dtype=np.int64)
         keys |= self.items
         return keys
 
@@ -67,15 +66,13 @@ class Pairs:
         is_first = np.ones(len(keys), bool)
         np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
         if not is_first.all():
-            keys = keys[is_first]
             if weights is not None:
                 starts = np.flatnonzero(is_first)
                 weights = _latest(weights, times, starts) if weighting == "rating" else _totals(weights, starts)
             if times is not None:
                 times = np.fmax.reduceat(times, np.flatnonzero(is_first))
-        items = keys.astype(np.int32)
-        keys >>= 32
-        return Pairs(keys.astype(np.int32), items, weights, times)
+        halves = keys.astype("<i8", copy=False).view("<i4")
+        return Pairs(halves[1::2][is_first], halves[::2][is_first], weights, times)
 
     def matrix(self, shape: tuple[int, int]) -> csr_array:
         """The matrix of pairs that are already sorted and distinct."""

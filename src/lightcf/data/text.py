@@ -15,7 +15,7 @@ from lightcf.data.options import hint
 from lightcf.errors import LightcfError
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-BLOCK_CHARACTERS = 1 << 22
+BLOCK_CHARACTERS = 1 << 20
 LONGEST_QUOTED_CELL_LINES = 1000
 
 

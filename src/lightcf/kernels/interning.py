@@ -4,6 +4,7 @@ Arrow's `dictionary_encode` waits for three cache misses a string, and needs a w
 misses are prefetched, and a batch can be freed when it is done.
 """
 
+import numba
 import numpy as np
 
 from lightcf.kernels.random import bits
@@ -23,8 +24,17 @@ def _pack(bounds: np.ndarray, windows: np.ndarray, records: np.ndarray, hashes: 
         for offset in range(0, length, 8):
             end += 1
             records[end] = windows[bounds[n] + offset] & (~np.uint64(0) >> np.uint64(8 * max(0, offset + 8 - length)))
-            digest = bits(digest ^ records[end], 1)
-        hashes[n], end = digest >> np.uint64(32), end + 1
+            digest = ((digest >> np.uint64(29)) ^ digest ^ records[end]) * np.uint64(0x9E3779B97F4A7C15)
+        hashes[n], end = bits(digest, 1) >> np.uint64(32), end + 1
+
+
+@numba.njit(inline="always")
+def _probe(table: np.ndarray, digest: int, start: int) -> int:
+    """The first slot from `start` on that is empty or has this hash."""
+    slot = np.int64(start)
+    while table[np.uint64(slot + 1)] and table[np.uint64(slot)] != digest:
+        slot = (slot + 2) & (len(table) - 1)
+    return int(slot)
 
 
 @kernel
@@ -38,48 +48,53 @@ def _number(
     out: np.ndarray,
     firsts: np.ndarray,
 ) -> tuple[int, int]:
-    """A slot of `table` is 0, or the place in `known` of a record, which is preceded by its number and hash."""
+    """A slot of `table` is a hash and the place in `known` of a record, which follows its number. Place 0 is none."""
     mask, last, start, before = len(table) - 1, len(hashes) - 1, 0, count
+    slots = np.empty(len(hashes), np.uint32)
     for n in range(len(hashes)):
-        prefetch(table, hashes[min(n + 2 * LOOKAHEAD, last)] & mask)
-        ahead = np.int64(table[hashes[min(n + LOOKAHEAD, last)] & mask])
+        prefetch(table, 2 * hashes[min(n + LOOKAHEAD, last)] & mask)
+        slots[n] = _probe(table, hashes[n], 2 * hashes[n] & mask)
+    for n in range(len(hashes)):
+        ahead = np.int64(table[slots[min(n + LOOKAHEAD, last)] + 1])
         prefetch(known, ahead - 1)
         prefetch(known, ahead + 3)
-        size, slot = 1 + (int(np.int64(records[start])) + 7) // 8, hashes[n] & mask
+        size, slot = 1 + (int(np.int64(records[start])) + 7) // 8, int(slots[n])
         while True:
-            place, same = int(table[slot]), 0
+            slot = _probe(table, hashes[n], slot)
+            place, differences = int(table[slot + 1]), np.uint64(0)
             if place == 0:
-                place = table[slot] = used + 1
-                known[used] = np.int64(hashes[n]) << 32 | count
+                place = used + 1
+                table[slot], table[slot + 1], known[used], firsts[count - before] = hashes[n], place, count, n
                 for word in range(size):
                     known[place + word] = records[start + word]
-                firsts[count - before] = n
                 used, count = place + size, count + 1
                 break
-            while same < size and known[place + same] == records[start + same]:
-                same += 1
-            if same == size:
+            for word in range(size):
+                differences = known[np.uint64(place + word)] ^ records[np.uint64(start + word)]
+                if differences:
+                    break
+            if not differences:
                 break
-            slot = (slot + 1) & mask
-        out[n], start = np.int32(known[place - 1]), start + size
+            slot = (slot + 2) & mask
+        out[n], start = known[np.uint64(place - 1)], start + size
     return used, count
 
 
 @kernel
-def _rehash(old: np.ndarray, known: np.ndarray, table: np.ndarray) -> None:
-    for place in old:
-        if place:
-            slot = np.int64(known[place - 1] >> np.uint64(32)) & (len(table) - 1)
-            while table[slot]:
-                slot = (slot + 1) & (len(table) - 1)
-            table[slot] = place
+def _rehash(old: np.ndarray, table: np.ndarray) -> None:
+    for entry in range(0, len(old), 2):
+        if old[entry + 1]:
+            slot = 2 * old[entry] & (len(table) - 1)
+            while table[slot + 1]:
+                slot = (slot + 2) & (len(table) - 1)
+            table[slot], table[slot + 1] = old[entry], old[entry + 1]
 
 
 class Interner:
     """Numbers strings from 0 in order of first appearance. Equal numbers mean equal bytes, exactly."""
 
-    def __init__(self, slots: int = 1 << 19) -> None:
-        self._table, self._known = np.zeros(slots, np.uint32), np.empty(0, np.uint64)
+    def __init__(self, slots: int = 1 << 18) -> None:
+        self._table, self._known = np.zeros(2 * slots, np.uint32), np.empty(0, np.uint64)
         self._used = self.count = 0
 
     def numbers(self, bounds: np.ndarray, content: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,6 +114,6 @@ class Interner:
         if words > len(self._known):
             old, self._known = self._known[: self._used], np.empty(3 * words, np.uint64)
             self._known[: len(old)] = old
-        if 2 * strings > len(self._table):
+        if 4 * strings > len(self._table):
             crowded, self._table = self._table, np.zeros(4 << strings.bit_length(), np.uint32)
-            _rehash(crowded, self._known, self._table)
+            _rehash(crowded, self._table)

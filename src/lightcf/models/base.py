@@ -88,8 +88,8 @@ class Model(EdgeDropout, RankingLoss, Method):
 
     def loss_terms(self, net: Network, batch: Batch) -> dict[str, Tensor]:
         """Named terms, already weighted. Training minimises their sum."""
-        penalty = self.penalised(lambda: squared_norm(net.table, batch.members) / (2 * len(batch)))
-        return {"ranking": self.ranking(self.encode_batch(net, batch), batch)} | penalty
+        terms = {"ranking": self.ranking(self.encode_batch(net, batch), batch)}
+        return terms | self.penalised(lambda: squared_norm(net.table, batch.members) / (2 * len(batch)))
 
     def encode_batch(self, net: Network, batch: Batch) -> Tensor:
         """The final vectors of `batch.nodes`. Override it where they cost less than the whole table."""

@@ -33,7 +33,10 @@ class LayerMean(Model):
 class LightGCN(LayerMean):
     name: ClassVar[str] = "lightgcn"
     presets: ClassVar[dict[str, dict[str, Any]]] = {
-        name: PAPER | {"layers": 3} for name in ("paper", "paper:gowalla", "paper:yelp2018")
+        "paper": PAPER | {"layers": 3},
+        # The authors' published runs used an earlier version of their program, which had Xavier's start.
+        "paper:gowalla": PAPER | {"layers": 3, "init_std": None},
+        "paper:yelp2018": PAPER | {"layers": 3, "init_std": None},
     }
 
     init_std: float | None = 0.1

@@ -113,7 +113,7 @@ class _SquaredNorm(Function):
         slopes = scale_rows(ctx.picked, (2 * gradient).expand(len(ctx.picked)))
         if ctx.rows is None:
             return slopes, None
-        # Autograd adds a sparse gradient to a weight's dense one in place, which saves two passes over the table.
+        # Autograd adds this to a weight's dense gradient in place, provided that this term was computed last.
         sparse = torch.sparse_coo_tensor(ctx.rows[None], slopes, ctx.shape, check_invariants=False)
         return sparse if ctx.leaf else sparse.to_dense(), None
 

@@ -55,3 +55,17 @@ def test_ties_go_to_the_lower_item_whatever_its_length():
 
 def test_a_list_is_short_when_few_items_remain():
     check(whole(2, 4), whole(5, 4, seed=1), 20, np.array([[1, 0, 1, 1, 0], [1, 1, 1, 1, 1]], bool))
+
+
+@pytest.mark.parametrize("dim", [7, 64])
+def test_one_users_shortcut_through_a_large_catalogue_changes_nothing(dim):
+    rng = np.random.default_rng(0)
+    vectors = (rng.normal(size=(20_000, dim)) * rng.uniform(0.9, 1, (20_000, 1))).astype(np.float32)
+    vectors[:300] = vectors[0] + rng.normal(0, 1e-3, (300, dim))  # closer to each other than bytes can tell
+    users = np.vstack([vectors[:40], -vectors[300:340], np.zeros((1, dim), np.float32)])
+    catalogue, seen, allowed = Catalogue(vectors), np.arange(0, 20_000, 9, dtype=np.int32), rng.random(20_000) < 0.9
+    spans = np.tile([0, len(seen)], (len(users), 1))
+    together = catalogue.top_k(users, 20, spans, seen, allowed)
+    alone = [catalogue.top_k(user[None], 20, spans[:1], seen, allowed) for user in users]
+    for part, parts in zip(together, zip(*alone, strict=True), strict=True):
+        np.testing.assert_array_equal(np.vstack(parts), part)

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from scipy.sparse import issparse
 
 from lightcf.data.checks import shared_pairs
@@ -122,6 +123,7 @@ def _read_part(source: Any, options: ReadOptions, train: Interactions | None) ->
         report = Report(str(source), choices=choices)
         log = table_log(file_table(source, options, report), options, report)
     data = interactions_of(log, options, report, train)
+    pa.default_memory_pool().release_unused()  # or training would come on top of the parser's peak
     # An update may hold nothing but returns and bad ratings.
     if not (len(data) if train is None else data.seen.nnz):
         raise LightcfError(

@@ -23,13 +23,13 @@ I32, I64, F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 
 @cache
-def _row_type(width: int) -> np.dtype:
-    return np.dtype([("lane", np.float32, (width,))])
+def _row_type(lane: np.dtype, width: int) -> np.dtype:
+    return np.dtype([("lane", lane, (width,))])
 
 
 def lanes(table: np.ndarray) -> np.ndarray:
-    """View the last axis of a contiguous float32 array as vectors."""
-    return table.reshape(-1).view(_row_type(table.shape[-1]))
+    """View the last axis of a contiguous array as vectors: float32, or int8 if it is only loaded from."""
+    return table.reshape(-1).view(_row_type(table.dtype, table.shape[-1]))
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -59,7 +59,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _vector_of(table: Any) -> Vector:
-    return Vector(table.dtype.size // 4)
+    return Vector(table.dtype.typeof("lane").shape[0])
 
 
 def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[Any]:
@@ -67,7 +67,8 @@ def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator
     table = signature.args[0]
     start = builder.gep(context.make_array(table)(context, builder, args[0]).data, [args[1]])
     for piece in _vector_of(table).pieces:
-        start = builder.bitcast(start, piece.as_pointer())
+        lane = context.get_data_type(table.dtype.typeof("lane").dtype)
+        start = builder.bitcast(start, ir.VectorType(lane, piece.count).as_pointer())
         yield start
         start = builder.gep(start, [I64(1)])
 
@@ -89,8 +90,10 @@ def _call(builder: Any, name: str, result: Any, *args: Any, flags: tuple[str, ..
 @intrinsic
 def load(_: Any, table: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointers = _pointers(context, builder, signature, args)
-        return cgutils.make_anonymous_struct(builder, [builder.load(pointer, align=4) for pointer in pointers])
+        pieces = [builder.load(pointer, align=1) for pointer in _pointers(context, builder, signature, args)]
+        if pieces[0].type.element != F32:
+            pieces = [builder.sitofp(piece, ir.VectorType(F32, piece.type.count)) for piece in pieces]
+        return cgutils.make_anonymous_struct(builder, pieces)
 
     return _vector_of(table)(table, types.int64), emit
 
@@ -152,6 +155,18 @@ def total(_: Any, vector: Any) -> Any:
         for piece in _split(context, builder, args[0], vector, vector):
             name = f"llvm.vector.reduce.fadd.v{piece.type.count}f32"
             result = _call(builder, name, F32, result, piece, flags=("reassoc",))
+        return result
+
+    return types.float32(vector), emit
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = F32(-np.inf)
+        for piece in _split(context, builder, args[0], vector, vector):
+            peak = _call(builder, f"llvm.vector.reduce.fmax.v{piece.type.count}f32", F32, piece, flags=("nnan",))
+            result = _call(builder, "llvm.maxnum.f32", F32, result, peak)
         return result
 
     return types.float32(vector), emit

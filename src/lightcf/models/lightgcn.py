@@ -39,7 +39,8 @@ class LightGCN(LayerMean):
         "paper:yelp2018": PAPER | {"layers": 3, "init_std": None},
     }
 
-    init_std: float | None = 0.1
+    dim: int = Field(128, ge=1, le=1024, description="Length of each vector.")
+    init_std: float | None = Field(0.1, gt=0, description="Spread of a normal start; none for Xavier's uniform one.")
 
 
 class MF(LightGCN):

@@ -10,15 +10,16 @@ ITERATIONS = 12
 
 
 def fitted_messages(graph: Graph, final: Tensor) -> Tensor:
-    """The table whose product with the graph comes closest to `final` in the users' rows, by conjugate gradients."""
-    residual = graph @ final
-    residual[: graph.users] = 0
-    solution, direction, size = torch.zeros_like(final), residual.clone(), residual.square().sum()
+    """The item vectors whose product with the graph comes closest to the users' `final` ones: conjugate gradients."""
+    direction = graph @ final
+    direction[: graph.users] = 0
+    heading = direction[graph.users :].view(-1)  # the items' rows; the users' stay zero
+    residual, solution, size = heading.clone(), torch.zeros_like(heading), heading @ heading
     for _ in range(ITERATIONS):
-        image = graph.propagate(direction, (RIDGE, 0, 1))
-        step = (size / (direction * image).sum()).nan_to_num(0, 0, 0)
-        solution.addcmul_(direction, step)
+        image = graph.propagate(direction, (RIDGE, 0, 1))[graph.users :].view(-1)
+        step = (size / (heading @ image)).nan_to_num(0, 0, 0)
+        solution.addcmul_(heading, step)
         residual.addcmul_(image, step, value=-1)
-        earlier, size = size, residual.square().sum()
-        direction = residual.addcmul(direction, (size / earlier).nan_to_num(0, 0, 0))
-    return solution
+        earlier, size = size, residual @ residual
+        heading.mul_((size / earlier).nan_to_num(0, 0, 0)).add_(residual)
+    return solution.view(graph.items, -1)

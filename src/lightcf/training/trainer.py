@@ -14,6 +14,7 @@ from lightcf.errors import Diverged
 from lightcf.graph import Graph
 from lightcf.models import Batch, Model, Network
 from lightcf.ops import Draws
+from lightcf.ops.memory import release
 from lightcf.ops.rows import squared_lengths
 from lightcf.recommender.vectors import Vectors
 from lightcf.training.devices import seed_torch
@@ -106,9 +107,10 @@ class Trainer:
         users, items = map(_plain, net.graph.sides(final))
         if not whole:
             return Vectors(users, items)
+        release()  # the steps' buffers have other sizes, and would only add to the peak
         roots = np.sqrt(np.maximum(net.graph.matrix.sum(0), 1e-12))[:, None]
-        tables = fitted_messages(net.graph, final), self.model.messages(net)
-        fitted, exact = (None if table is None else _plain(net.graph.sides(table)[1]) / roots for table in tables)
+        fitted, sent = _plain(fitted_messages(net.graph, final)) / roots, self.model.messages(net)
+        exact = None if sent is None else _plain(net.graph.sides(sent)[1]) / roots
         return Vectors(users, items, fitted, exact, {name: _plain(values) for name, values in net.weights.items()})
 
     def _random(self, stream: int, count: int) -> np.random.Generator:

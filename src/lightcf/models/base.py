@@ -63,11 +63,6 @@ class Model(EdgeDropout, RankingLoss, Method):
     init_std: float | None = Field(None, gt=0, description="Spread of a normal start; none for Xavier's uniform one.")
     l2: float = Field(0, ge=0, description="Weight of the model's own penalty.")
 
-    @property
-    def replayable(self) -> bool:
-        """Whether CUDA may record a step once and replay it, which needs a step that never reads a tensor's value."""
-        return type(self).__module__.startswith("lightcf.")
-
     def initial_weights(self, graph: Graph) -> dict[str, Tensor]:
         """Everything that is learned. The trainer seeds PyTorch first, and moves the results to the device."""
         if self.init_std is not None:

@@ -9,10 +9,9 @@ RIDGE = 0.005
 ITERATIONS = 12
 
 
-def fitted_messages(graph: Graph, final: Tensor) -> Tensor:
-    """The item vectors whose product with the graph comes closest to the users' `final` ones: conjugate gradients."""
-    direction = graph @ final
-    direction[: graph.users] = 0
+def fitted_messages(graph: Graph, users: Tensor) -> Tensor:
+    """The item vectors whose product with the graph comes closest to the `users`' vectors, by conjugate gradients."""
+    direction = graph @ torch.nn.functional.pad(users, (0, 0, 0, graph.items))
     heading = direction[graph.users :].view(-1)  # the items' rows; the users' stay zero
     residual, solution, size = heading.clone(), torch.zeros_like(heading), heading @ heading
     for _ in range(ITERATIONS):
@@ -20,6 +19,7 @@ def fitted_messages(graph: Graph, final: Tensor) -> Tensor:
         step = (size / (heading @ image)).nan_to_num(0, 0, 0)
         solution.addcmul_(heading, step)
         residual.addcmul_(image, step, value=-1)
+        del image
         earlier, size = size, residual @ residual
         heading.mul_((size / earlier).nan_to_num(0, 0, 0)).add_(residual)
     return solution.view(graph.items, -1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,10 @@ from lightcf.graph import Graph
 from lightcf.models import Batch, Model, Network
 from lightcf.ops import Draws
 from lightcf.ops.memory import release
-from lightcf.ops.rows import squared_lengths
 from lightcf.recommender.vectors import Vectors
 from lightcf.training.devices import seed_torch
 from lightcf.training.folding import fitted_messages
 from lightcf.training.optimiser import Optimiser
-from lightcf.training.replay import Replay
 from lightcf.training.samplers import Sampler
 from lightcf.training.settings import Training
 
@@ -59,16 +56,13 @@ class Trainer:
         self.optimiser = Optimiser(initial, settings)
         self._net = Network(graph, self.optimiser.weights, constants=model.constants(graph))
         self._terms: list[str] = []
-        self._replay = Replay() if device.type == "cuda" and model.replayable else None
 
     def epoch(self) -> Iterator[float]:
         """Train to the end of the epoch. Yields the share that is done whenever a checkpoint could be taken."""
         position, graph = self.position, self._net.graph
         rng = self._random(EPOCH, position.epochs)
         users, positives, negatives, cuts = self.sampler.draw(rng)
-        if drawn := self.model.epoch_constants(graph, Draws(rng, graph.weights)):
-            self._net.constants |= drawn
-            self._replay = self._replay and Replay()
+        self._net.constants |= self.model.epoch_constants(graph, Draws(rng, graph.weights))
         columns = [
             torch.from_numpy(c).to(self._device) for c in (users, positives + graph.users, negatives + graph.users)
         ]
@@ -77,9 +71,8 @@ class Trainer:
         while (first := len(position.log)) < count:
             logs = []
             for n in range(first, min(first + STEPS_PER_READ[self._device.type], count)):
-                step = partial(self._step, Draws(self._random(STEP, before + n), graph.weights))
-                inputs = schedule[n], *(column[cuts[n] : cuts[n + 1]] for column in columns)
-                logs.append(self._replay(step, inputs) if self._replay else step(*inputs))
+                draws = Draws(self._random(STEP, before + n), graph.weights)
+                logs.append(self._step(draws, schedule[n], *(column[cuts[n] : cuts[n + 1]] for column in columns)))
             for values in torch.stack(logs).tolist():
                 self._record(dict(zip([*self._terms, GRADIENT], values, strict=True)))
             yield len(position.log) / count
@@ -101,15 +94,14 @@ class Trainer:
     def vectors(self, *, whole: bool = False) -> Vectors:
         """The model as plain arrays, with dropout and noise off. Ranking known users does not need it `whole`."""
         net = replace(self._net, weights=self.optimiser.delivered)
-        final = self.model.encode(net)
-        if not squared_lengths(final).isfinite().all():
+        users, items = map(_plain, net.graph.sides(self.model.encode(net)))
+        if not all(np.isfinite(np.einsum("ij,ij->i", side, side)).all() for side in (users, items)):
             raise Diverged(f"The vectors overflowed after step {self.position.steps:,}. Lower lr.")
-        users, items = map(_plain, net.graph.sides(final))
         if not whole:
             return Vectors(users, items)
-        release()  # the steps' buffers have other sizes, and would only add to the peak
         roots = np.sqrt(np.maximum(net.graph.matrix.sum(0), 1e-12))[:, None]
-        fitted, sent = _plain(fitted_messages(net.graph, final)) / roots, self.model.messages(net)
+        fitted = _plain(fitted_messages(net.graph, torch.from_numpy(users).to(self._device))) / roots
+        sent = self.model.messages(net)
         exact = None if sent is None else _plain(net.graph.sides(sent)[1]) / roots
         return Vectors(users, items, fitted, exact, {name: _plain(values) for name, values in net.weights.items()})
 
@@ -138,4 +130,5 @@ class Trainer:
 
 
 def _plain(values: Tensor) -> np.ndarray:
+    release()  # no step is running, so its spare buffers would only add to the peak
     return values.detach().cpu().numpy().copy()

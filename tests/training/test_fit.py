@@ -138,9 +138,10 @@ def test_scaling_sets_each_items_length_and_keeps_its_direction(planted):
 
 def test_scaling_climbs_to_the_peak_in_the_powers_that_were_not_set():
     def score(scaling):
-        return -abs(scaling.length_power - 1.25) - abs(scaling.popularity_power - 0.4)
+        return 2 - abs(scaling.length_power - 1.25) - abs(scaling.popularity_power - 0.4)
 
     assert Scaling(0.5, 0.05).improved(score, Training()) == (1.25, 0.4)
+    assert Scaling(0.5, 0.05).improved(lambda scaling: 200 + score(scaling), Training()) == (0.5, 0.05)
     assert Scaling(0.5, 0.05).improved(score, Training(length_power=0.5)) == (0.5, 0.4)
 
 

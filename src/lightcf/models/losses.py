@@ -21,8 +21,8 @@ class RankingLoss(Settings):
 
     loss: Literal["softmax", "bpr", "hinge", "bsl", "directau"] = Field("softmax", description="The ranking loss.")
     temperature: float | None = Field(None, ge=1e-4, description=COSINE_TEMPERATURE)
-    negatives: int = Field(512, ge=1, le=65536, description="`softmax`: negatives that each user is set against.")
-    group_size: int = Field(2048, ge=1, description="`softmax`: pairs that share one set of negatives.")
+    negatives: int = Field(256, ge=1, le=65536, description="`softmax`: negatives that each user is set against.")
+    group_size: int = Field(1024, ge=1, description="`softmax`: pairs that share one set of negatives.")
     popular_negatives: float = Field(0.4, ge=0, le=1, description="`softmax`: share of negatives drawn by popularity.")
     kappa: float = Field(1, gt=0, description="`softmax`, `bsl`: weight of the negatives' log-sum-exp.")
     uniformity: float = Field(2, ge=0, description="`directau`: weight of the uniformity term.")

@@ -18,6 +18,7 @@ from lightcf.training.settings import Training
 
 STEPS = 0.25, 0.05
 LIMITS = (-1, 2), (-1, 2)
+NOISE = 0.01  # the best of many tries gains about this share by chance
 
 
 class Scaling(NamedTuple):
@@ -37,7 +38,7 @@ class Scaling(NamedTuple):
         return replace(vectors, items=vectors.items * factors.astype(np.float32)[:, None])
 
     def improved(self, score: Callable[["Scaling"], float], settings: Training) -> "Scaling":
-        """Climb to a peak of `score`, in the powers that were not set."""
+        """Climb to a peak of `score`, in the powers that were not set, and take it if it is clearly higher."""
         given, score, best = (settings.length_power, settings.popularity_power), cache(score), self
         while True:
             choices = [
@@ -46,4 +47,4 @@ class Scaling(NamedTuple):
             ]
             here, best = best, max((Scaling(*powers) for powers in product(*choices)), key=score)
             if best == here:
-                return best
+                return best if score(best) > (1 + NOISE) * score(self) else self

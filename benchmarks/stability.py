@@ -10,8 +10,16 @@ import lightcf
 from lightcf.models import BUILT_IN, Contrastive, Model
 
 LARGEST_EXP = np.log(np.finfo(np.float32).max)
-# Temperature, weight of the contrast, and whether W is used. The first two are the authors' settings.
-EXPLOSION_CASES = [(0.5, 1e-7, True), (0.1, 1e-5, True), (0.1, 1e-3, True), (0.1, 1e-3, False)]
+# Temperature, weight of the contrast, whether W is used, and epochs. The first two are the authors' settings.
+EXPLOSION_CASES = [
+    (0.5, 1e-7, True, 100),
+    (0.1, 1e-5, True, 100),
+    (0.1, 1e-3, True, 100),
+    (0.1, 1e-3, True, 500),
+    (0.1, 1e-3, False, 100),
+    (0.01, 1e-5, True, 100),
+    (0.01, 1e-5, False, 100),
+]
 
 
 class Watched(lightcf.LightGCLOriginal):
@@ -46,19 +54,26 @@ def cold(data: lightcf.Interactions, test: lightcf.Interactions) -> None:
 
 def explosion(data: lightcf.Interactions, test: lightcf.Interactions) -> None:
     rows = []
-    for temperature, contrast, projector in EXPLOSION_CASES:
+    for temperature, contrast, projector, epochs in EXPLOSION_CASES:
         Watched.peaks.clear()
         model = Watched(temperature=temperature, contrast=contrast, projector=projector)
-        recommender = lightcf.fit(
-            data, model, preset="paper", sampler="user-uniform", batch_size=1024, epochs=250, progress=False
-        )
+        recommender = lightcf.fit(data, model, preset="paper", sampler="user-uniform", epochs=epochs, progress=False)
         overflows = np.flatnonzero(np.array(Watched.peaks) > LARGEST_EXP)
         stretch = max(np.linalg.norm(w, 2) for name, w in recommender.scorer.weights.items() if name != "table")
-        settings = [f"{temperature}", f"{contrast:g}", f"{stretch:.1f}" if projector else "no W"]
+        settings = [f"{temperature}", f"{contrast:g}", f"{epochs}", f"{stretch:.1f}" if projector else "no W"]
         first = f"step {overflows[0] + 1}" if len(overflows) else "never"
         rows.append([*settings, f"{max(Watched.peaks):.0f}", first, *outcome(recommender, test)])
-    header = ["τ", "λ₁", "Final ‖W‖₂", "Largest log-sum-exp", "Raw exp overflows", "First gradient norm", "Largest"]
-    print_table("lightgcl-original under user-uniform, 250 epochs in batches of 1,024", [*header, "Recall@20"], rows)
+    header = [
+        "τ",
+        "λ₁",
+        "Epochs",
+        "Final ‖W‖₂",
+        "Largest log-sum-exp",
+        "Raw exp overflows",
+        "First gradient norm",
+        "Largest",
+    ]
+    print_table("lightgcl-original under user-uniform", [*header, "Recall@20"], rows)
 
 
 def main() -> None:

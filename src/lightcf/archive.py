@@ -58,11 +58,13 @@ def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.nd
 
 
 def is_ours(path: Path) -> bool:
-    """Whether a file starts as a model or a checkpoint does, whatever state the rest is in."""
+    """Whether a file is a model or a checkpoint, even a damaged one, and not another program's."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(64)[8:].startswith(b'{"__metadata__":{"lightcf"')
+        header = file.read(64)[8:]
+    is_wreck = path.suffix == ".safetensors" and not header.startswith(b"{")
+    return is_wreck or header.startswith(b'{"__metadata__":{"lightcf"')
 
 
 def prefixed(part: str, arrays: dict[str, Any]) -> dict[str, np.ndarray]:

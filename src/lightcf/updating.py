@@ -2,7 +2,6 @@
 
 import logging
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -54,8 +53,7 @@ def update(
     if not len(merged):
         raise LightcfError("No liked pair would be left. Remove fewer users or items.")
     if titles is not None:
-        fresh = read_titles(titles, merged.items, str(old.report.choices.get("item", "")), None)
-        merged = replace(merged, titles=fresh if merged.titles is None else fresh.fill_null(merged.titles))
+        merged = merged.retitled(read_titles(titles, merged.items, str(old.report.choices.get("item", "")), None))
     hidden = None
     if recommender.hidden is not None:
         hidden = Interactions(old.users, old.items, recommender.hidden).aligned(merged.users, merged.items).matrix

@@ -206,8 +206,13 @@ class Interactions:
             liked = (old_liked + new_liked).merged("amount")
             liked = liked[cast(np.ndarray, liked.weights) > 0]
             disliked = (old_disliked[~np.isin(old_disliked.keys(), restated)] + new_disliked).merged("amount")
-        titles = _first_known(new.titles, old.titles)
-        return old._with(liked, disliked, titles=titles)
+        return old._with(liked, disliked).retitled(new.titles)
+
+    def retitled(self, titles: pa.Array | None) -> "Interactions":
+        """With these titles, one for each item. Where one is null, the item keeps its own."""
+        if titles is None:
+            return self
+        return replace(self, titles=titles if self.titles is None else titles.fill_null(self.titles.cast(titles.type)))
 
     def _pairs(self) -> tuple[Pairs, Pairs]:
         """The liked and the disliked pairs."""
@@ -228,9 +233,3 @@ class Interactions:
         return self._with(
             liked, disliked, users=Ids(self.users.take(users)), items=Ids(self.items.take(items)), titles=titles
         )
-
-
-def _first_known(first: pa.Array | None, second: pa.Array | None) -> pa.Array | None:
-    if first is None or second is None:
-        return second if first is None else first
-    return first.fill_null(second.cast(first.type))

@@ -7,7 +7,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from lightcf.ops import take
+from lightcf.ops import inner, take
 
 
 def truncated_svd(matrix: csr_array, start: np.ndarray, iterations: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -29,11 +29,11 @@ class LowRankGraph:
     @classmethod
     def of(cls, left: np.ndarray, values: np.ndarray, right: np.ndarray, like: Tensor) -> "LowRankGraph":
         gather = torch.block_diag(torch.from_numpy(left), torch.from_numpy(right)).to(like)
-        return cls(gather.T.contiguous(), gather.roll(len(values), 1) * torch.from_numpy(np.tile(values, 2)).to(like))
+        return cls(gather, gather.roll(len(values), 1) * torch.from_numpy(np.tile(values, 2)).to(like))
 
     def summary(self, table: Tensor) -> Tensor:
         """All that the product needs to know of a table. It is linear, so summaries add up."""
-        return self.gather @ table
+        return inner(self.gather, table)
 
     def rows(self, summary: Tensor, rows: Tensor) -> Tensor:
         """These rows of the product with the summarised table."""

@@ -32,6 +32,11 @@ def lanes(table: np.ndarray) -> np.ndarray:
     return table.reshape(-1).view(_row_type(table.dtype, table.shape[-1]))
 
 
+def windows(table: np.ndarray, width: int) -> np.ndarray:
+    """View a contiguous float32 array as the vectors that start at each of its numbers."""
+    return np.ndarray(table.size - width + 1, _row_type(table.dtype, width), table, strides=table.itemsize)
+
+
 def aligned(*shape: int) -> np.ndarray:
     """An uninitialised float32 array that starts on a cache line, so that no row straddles more than it must."""
     size = 4 * math.prod(shape)
@@ -65,7 +70,8 @@ def _vector_of(table: Any) -> Vector:
 def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[Any]:
     """Where each piece lies of the vector that a call's first two arguments, a table and a row, name."""
     table = signature.args[0]
-    start = builder.gep(context.make_array(table)(context, builder, args[0]).data, [args[1]])
+    view = context.make_array(table)(context, builder, args[0])
+    start = cgutils.get_item_pointer(context, builder, table, view, [args[1]])
     for piece in _vector_of(table).pieces:
         lane = context.get_data_type(table.dtype.typeof("lane").dtype)
         start = builder.bitcast(start, ir.VectorType(lane, piece.count).as_pointer())

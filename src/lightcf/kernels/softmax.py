@@ -57,7 +57,7 @@ def _attend(
             block = keys[group, offset : offset + KEYS]
             last = len(block) - 1
             for j in range(0, len(block), 4):
-                a, b, c, d = four_rows(block, j, min(j + 1, last), min(j + 2, last), min(j + 3, last), tile, 0)
+                a, b, c, d = four_rows(block, j, min(j + 1, last), min(j + 2, last), min(j + 3, last), tile, 0, 1)
                 store(tile, logits + j, a)
                 store(tile, logits + j + 1, b)
                 store(tile, logits + j + 2, c)
@@ -75,7 +75,7 @@ def _attend(
                 store(tile, logits + j, share * key_weights[group, offset + j])
             for k in range(0, dim if mean.size else 0, 4):
                 end = dim - 1
-                a, b, c, d = four_rows(block.T, k, min(k + 1, end), min(k + 2, end), min(k + 3, end), tile, logits)
+                a, b, c, d = four_rows(block.T, k, min(k + 1, end), min(k + 2, end), min(k + 3, end), tile, logits, 1)
                 store(tile, sums + k, load(tile, sums + k) * shrink + a)
                 store(tile, sums + k + 1, load(tile, sums + k + 1) * shrink + b)
                 store(tile, sums + k + 2, load(tile, sums + k + 2) * shrink + c)

@@ -1,4 +1,4 @@
-"""The dense product at the heart of the softmax and the top-k, one register tile at a time.
+"""The dense product at the heart of the softmax, the top-k and the filters, one register tile at a time.
 
 BLAS would write every score to memory and read it back; here scores are used while still in the cache.
 """
@@ -16,11 +16,11 @@ TILE = 64 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 24
 
 
 @numba.njit(inline="always")
-def four_rows(left: np.ndarray, a: int, b: int, c: int, d: int, right: np.ndarray, first: int) -> Any:
-    """Rows a, b, c and d of `left` times the matrix whose rows are the vectors `right[first:]`."""
+def four_rows(left: np.ndarray, a: int, b: int, c: int, d: int, right: np.ndarray, first: int, step: int) -> Any:
+    """Rows a, b, c and d of `left` times the matrix whose rows are the vectors `right[first::step]`."""
     sum_a = sum_b = sum_c = sum_d = filled(right, 0)
     for k in range(left.shape[1]):
-        vector = load(right, first + k)
+        vector = load(right, first + k * step)
         sum_a += left[np.uint64(a), k] * vector
         sum_b += left[np.uint64(b), k] * vector
         sum_c += left[np.uint64(c), k] * vector

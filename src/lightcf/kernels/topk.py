@@ -83,7 +83,7 @@ def _search(
                     active[min(j + 2, count - 1)],
                     active[min(j + 3, count - 1)],
                 )
-                sums = four_rows(users, a, b, c, d, tiles, tile * users.shape[1])
+                sums = four_rows(users, a, b, c, d, tiles, tile * users.shape[1], 1)
                 store(found, 0, sums[0])
                 store(found, 1, sums[1])
                 store(found, 2, sums[2])

@@ -11,7 +11,7 @@ from lightcf.graph import Graph
 from lightcf.models.base import Network, xavier
 from lightcf.models.batch import Batch
 from lightcf.models.contrastive import AUTHORS, Contrastive
-from lightcf.ops import normalize, take
+from lightcf.ops import inner, normalize, take, times
 
 SIDES = ("user", "item")
 SHAPE = {"dim": 32, "hyperedges": 128, "hyper_scale": 1, "layers": 2, "batch_size": 4096}
@@ -71,9 +71,9 @@ class HCCF(Hypergraph):
 
     def _hyper(self, net: Network, start: Tensor, weights: Tensor, layer: Tensor) -> Tensor:
         if net.draws is None or not self.edge_dropout:
-            return start @ (weights @ weights.T @ (start.T @ layer))  # the same product, without forming H
-        incidence = self.thinned(net, start @ weights)
-        return incidence @ (incidence.T @ layer)
+            return times(start, weights @ weights.T @ inner(start, layer))  # the same product, without forming H
+        incidence = self.thinned(net, times(start, weights))
+        return times(incidence, inner(incidence, layer))
 
     def views(self, net: Network) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
         final = layer = net.table

@@ -12,7 +12,7 @@ from lightcf.models.base import Network, xavier
 from lightcf.models.batch import Batch
 from lightcf.models.contrastive import AUTHORS
 from lightcf.models.hccf import SHAPE, SIDES, Hypergraph
-from lightcf.ops import normalize, take
+from lightcf.ops import inner, normalize, take, times
 
 DEPTH = 3  # of the mapping between hyperedges
 TRAINING = {"loss": "hinge", "sampler": "user-batch-replace", "lr_decay": 0.96, "lr_decay_steps": 39}
@@ -40,14 +40,14 @@ class HCCFOriginal(Hypergraph):
 
     def _hyper(self, net: Network, incidence: Tensor, part: Tensor, place: str) -> Tensor:
         incidence = self.thinned(net, incidence)
-        edges = leaky_relu(incidence.T @ part, 0.5)
+        edges = leaky_relu(inner(incidence, part), 0.5)
         for k in range(DEPTH):
             edges = leaky_relu(net.weights[f"V_{k + 1}_{place}"] @ edges, 0.5) + edges
-        return leaky_relu(incidence @ edges, 0.5)
+        return leaky_relu(times(incidence, edges), 0.5)
 
     def views(self, net: Network) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
         final = layer = net.table
-        incidences = list(map(torch.matmul, net.graph.sides(layer), self.projections(net)))
+        incidences = list(map(times, net.graph.sides(layer), self.projections(net)))
         views = []
         for n in range(1, self.layers + 1):
             local = leaky_relu(self.dropped(net.graph, net.draws) @ layer, 0.5)

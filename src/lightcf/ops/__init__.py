@@ -4,9 +4,22 @@ Each has two paths: Numba kernels with a hand-written backward pass for float32 
 for everything else. The portable path keeps shapes fixed and never waits for the device.
 """
 
+from lightcf.ops.dense import inner, times
 from lightcf.ops.distinct import Distinct, distinct
 from lightcf.ops.draws import Draws
 from lightcf.ops.rows import normalize, pair_dots, perturb, squared_norm, take
 from lightcf.ops.softmax import logsumexp
 
-__all__ = ["Distinct", "Draws", "distinct", "logsumexp", "normalize", "pair_dots", "perturb", "squared_norm", "take"]
+__all__ = [
+    "Distinct",
+    "Draws",
+    "distinct",
+    "inner",
+    "logsumexp",
+    "normalize",
+    "pair_dots",
+    "perturb",
+    "squared_norm",
+    "take",
+    "times",
+]

@@ -4,17 +4,15 @@ import logging
 import math
 from typing import Any
 
-import numpy as np
-
+from lightcf import auto
 from lightcf.data import Interactions, check_shared_ids, read_later
 from lightcf.data.titles import read_titles
 from lightcf.errors import LightcfError
-from lightcf.fitting import build
+from lightcf.fitting import deliver
 from lightcf.ids import Ids, id_list
-from lightcf.models import Method
+from lightcf.learning import Learned, Learner
+from lightcf.models import Auto, Method
 from lightcf.recommender import Recommender
-from lightcf.recommender.vectors import Vectors
-from lightcf.training.settings import resolve
 
 EPOCH_SHARE = 0.25  # of the epochs that the first model took
 
@@ -57,15 +55,18 @@ def update(
     hidden = None
     if recommender.hidden is not None:
         hidden = Interactions(old.users, old.items, recommender.hidden).aligned(merged.users, merged.items).matrix
-    first_epochs, start = about.get("first_epochs", about["epochs"]), None
-    settings = dict(about["settings"])
-    if isinstance(recommender.scorer, Vectors):
-        settings |= about["scaling"]
-        settings["epochs"] = max(2, math.ceil(EPOCH_SHARE * first_epochs)) if epochs is None else epochs
-        start = recommender.scorer.weights | {"table": _grown(recommender.scorer.weights["table"], old, merged)}
-    facts = {"first_epochs": first_epochs, "updates": about.get("updates", 0) + 1}
-    method, training = resolve(model or about["model"], None, settings)
-    return build(merged, method, training, about["seed"], hidden=hidden, start=start, facts=facts, **options)
+    first_epochs = about.get("first_epochs", about["epochs"])
+    length = max(2, math.ceil(EPOCH_SHARE * first_epochs)) if epochs is None else epochs
+
+    def work(learner: Learner) -> Learned:
+        learned = Learned(recommender.scorer, about)
+        if about["model"] == Auto.name:
+            scorer, facts = auto.renew(learner, learned, old, merged, length)
+        else:
+            scorer, facts = learner.renew(learned, old, merged, length, model)
+        return Learned(scorer, facts | {"first_epochs": first_epochs, "updates": about.get("updates", 0) + 1})
+
+    return deliver(work, merged, hidden, about["seed"], **options)
 
 
 def _check_known(role: str, names: list[str], ids: Ids) -> None:
@@ -78,20 +79,3 @@ def _check_known(role: str, names: list[str], ids: Ids) -> None:
         )
     if unknown:
         log.warning("Not in the model, so not removed: %d %s ids, such as %r.", len(unknown), role, unknown[0])
-
-
-def _grown(table: np.ndarray, old: Interactions, new: Interactions) -> np.ndarray:
-    """The old rows in their new places. A new node starts at the mean of its neighbours, or at random without any."""
-    user_rows, item_rows = old.users.rows(new.users), old.items.rows(new.items)
-    users = table[user_rows] * (user_rows >= 0)[:, None]
-    items = table[item_rows + len(old.users)] * (item_rows >= 0)[:, None]
-    for side, rows, edges, other in (
-        (users, user_rows, new.graph, items),
-        (items, item_rows, new.graph.T.tocsr(), users),
-    ):
-        fresh = edges[np.flatnonzero(rows < 0)]
-        side[rows < 0] = fresh @ other / np.maximum(fresh.sum(1), 1e-12)[:, None]
-    grown = np.vstack([users, items])
-    blank = ~grown.any(1)
-    grown[blank] = np.random.default_rng(0).normal(0, table.std(), (blank.sum(), table.shape[1]))
-    return grown

@@ -9,7 +9,7 @@ import torch
 from scipy.sparse import csr_array
 
 from lightcf.graph import Graph
-from lightcf.graph.svd import LowRankGraph
+from lightcf.graph.low_rank import LowRankGraph
 from lightcf.models import Batch, Network
 from lightcf.ops import Draws, memory
 from lightcf.training.settings import resolve

@@ -39,10 +39,10 @@ def test_flags_override_a_study_file(shop, cli):
     assert {"layers": 4, "dim": 4, "lr": 0.25}.items() <= json.loads(run["settings"]).items()
 
 
-@pytest.mark.parametrize(("name", "seeds"), [("lastfm", 5), ("sparse-yelp", 3)])
-def test_the_audit_files_are_valid(shop, cli, name, seeds):
+@pytest.mark.parametrize(("name", "models", "seeds"), [("lastfm", 8, 5), ("sparse-yelp", 7, 3)])
+def test_the_audit_files_are_valid(shop, cli, name, models, seeds):
     left = cli("compare", "train.csv", "--study", STUDIES / f"{name}.toml", "--estimate", "--out", "out", "--json").json
-    assert left["runs"] == (10 * 4 + 1) * seeds
+    assert left["runs"] == (models * 4 + 1) * seeds
     assert not Path("out").exists()
 
 

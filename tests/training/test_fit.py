@@ -10,8 +10,7 @@ import torch
 from scipy.sparse import csr_array
 
 import lightcf
-from lightcf.training.scaling import Scaling
-from lightcf.training.settings import SamplerName, Training, resolve
+from lightcf.training.settings import SamplerName, resolve
 
 SETTINGS = {"preset": "paper", "dim": 8, "lr": 0.05, "batch_size": 256, "sampler": "interaction"}
 SEARCH = {"epochs": None, "patience": 3, "max_epochs": 60, "validation": 0.2}
@@ -136,13 +135,25 @@ def test_scaling_sets_each_items_length_and_keeps_its_direction(planted):
     np.testing.assert_allclose(scaled, wanted, rtol=1e-5)
 
 
-def test_scaling_climbs_to_the_peak_in_the_powers_that_were_not_set():
-    def score(scaling):
-        return 2 - abs(scaling.length_power - 1.25) - abs(scaling.popularity_power - 0.4)
+def test_sharpening_takes_a_layer_off_the_users(planted):
+    plain, sharp = (
+        lightcf.fit(planted[0], dim=8, epochs=2, length_power=1, popularity_power=0, sharpening=share).scorer
+        for share in (0, 0.5)
+    )
+    np.testing.assert_allclose(sharp.users, plain.users - 0.5 * planted[0].normalised @ plain.items, atol=1e-6)
 
-    assert Scaling(0.5, 0.05).improved(score, Training()) == (1.25, 0.4)
-    assert Scaling(0.5, 0.05).improved(lambda scaling: 200 + score(scaling), Training()) == (0.5, 0.05)
-    assert Scaling(0.5, 0.05).improved(score, Training(length_power=0.5)) == (0.5, 0.4)
+
+@pytest.mark.parametrize("refit", [None, 0.5])
+def test_the_final_phase_starts_afresh_or_goes_on_from_the_best_epoch(planted, refit):
+    model = lightcf.fit(planted[0], dim=8, refit=refit)
+    search, final = ([epoch for epoch in model.history if epoch["phase"] == phase] for phase in ("search", "final"))
+    best = max(search, key=lambda epoch: epoch["validation"]["ndcg@20"])
+    assert len(final) == np.ceil(best["epoch"] * (refit or 1))
+    assert (model.about["epochs"], model.about["steps"]) == (
+        final[-1]["epoch"],
+        final[-1]["steps"] + bool(refit) * best["steps"],
+    )
+    assert (final[0]["loss"]["total"] < search[1]["loss"]["total"]) == bool(refit)
 
 
 def test_where_only_popularity_matters_validation_finds_that_out():

@@ -47,7 +47,7 @@ def test_a_resumed_search_ends_in_the_same_file(planted, path, moment):
     search = [epoch["steps"] for epoch in whole.history if epoch["phase"] == "search"]
     steps = {"first step": 1, "epoch's end": search[1], "search's end": search[-1], "final phase": search[-1] + 2}
     OUT.write_bytes(b"an earlier model")
-    interrupt(planted[0], steps.get(moment, search[-1] + whole.about["steps"]), **SEARCH)
+    interrupt(planted[0], steps.get(moment, search[-1] + whole.history[-1]["steps"]), **SEARCH)
     assert OUT.read_bytes() == b"an earlier model"
     assert finished(planted[0], resume=True, **SEARCH)[1] == expected
     assert not checkpoints()

@@ -65,6 +65,7 @@ def fit(
     sampler: Annotated[str | None, Option(help="How training pairs are drawn.")] = None,
     changes: Changes = None,
     epochs: Annotated[int | None, Option(help="Train exactly this long, with no validation.")] = None,
+    budget: Annotated[float | None, Option(help="For --model auto: the seconds to aim for.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     device: Device = "cpu",
     threads: Threads = None,
@@ -78,7 +79,7 @@ def fit(
     from lightcf.kernels.threads import limit_threads
     from lightcf.training.settings import resolve
 
-    settings = parse_changes(changes, sampler=sampler, epochs=epochs)
+    settings = parse_changes(changes, sampler=sampler, epochs=epochs, budget=budget)
     name = resolve(model, preset, settings)[0].name
     out = out or unused_name(name)
     check_output(out, data, test, reading.get("titles"))
@@ -138,7 +139,11 @@ def resumable() -> Iterator[None]:
 
 def outcome(recommender: "lightcf.Recommender", data: "lightcf.Interactions", out: Path) -> dict[str, Any]:
     result = {"users": len(data.users), "items": len(data.items), "interactions": data.seen.nnz}
-    about = {key: recommender.about[key] for key in ("model", "epochs", "steps", "warnings")}
+    about = {
+        key: recommender.about[key]
+        for key in ("model", "epochs", "steps", "warnings", "reason")
+        if key in recommender.about
+    }
     return result | about | {"train_seconds": recommender.train_seconds, "out": str(out)}
 
 

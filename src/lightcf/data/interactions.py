@@ -13,6 +13,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from lightcf.data.arrays import take_or_null
+from lightcf.data.normalising import normalised
 from lightcf.data.options import hint
 from lightcf.data.pairs import Pairs, Weighting
 from lightcf.data.report import Report
@@ -83,6 +84,12 @@ class Interactions:
     def graph(self) -> csr_array:
         """`matrix` with `strengths` as its values: what models learn from."""
         return csr_array((self.strengths, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
+
+    @cached_property
+    def normalised(self) -> csr_array:
+        """R̃: `graph` with each entry divided by the square roots of its row's and its column's sum."""
+        edges = normalised(self.graph)
+        return csr_array((edges.data.astype(np.float32), edges.indices, edges.indptr), edges.shape)
 
     @cached_property
     def item_degrees(self) -> np.ndarray:

@@ -11,18 +11,12 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
+from lightcf.data.normalising import normalised
 from lightcf.graph.polynomial import compiled_polynomial, portable_polynomial
 from lightcf.kernels import masks
 from lightcf.kernels.threads import spread
 from lightcf.ops import Distinct, take
 from lightcf.ops.memory import array, compiled, empty
-
-
-def normalised(matrix: sp.csr_array) -> sp.csr_array:
-    """Divide each entry by the square roots of its row's and its column's sum."""
-    by_user = np.repeat(matrix.sum(1, dtype=np.float64), np.diff(matrix.indptr))
-    by_user *= matrix.sum(0, dtype=np.float64)[matrix.indices]
-    return sp.csr_array((matrix.data / np.sqrt(by_user), matrix.indices, matrix.indptr), matrix.shape)
 
 
 @dataclass(frozen=True, eq=False)

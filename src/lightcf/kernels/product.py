@@ -24,6 +24,7 @@ def _product(
     base: np.ndarray,
     base_slots: np.ndarray,
     base_scale: float,
+    out_scale: float,
     streaming: bool,
     out: np.ndarray,
 ) -> None:
@@ -45,6 +46,8 @@ def _product(
         slot = base_slots[row] if len(base_slots) else row
         if base_scale != 0 and slot >= 0:
             total += base_scale * load(base, slot)
+        if out_scale != 0:
+            total += out_scale * load(out, position)
         if streaming:
             stream(out, position, total)
         else:
@@ -62,16 +65,30 @@ def product(
     scale: float = 1.0,
     base: np.ndarray | None = None,
     base_scale: float = 0.0,
+    out_scale: float = 0.0,
+    cached: bool = False,
     rows: np.ndarray = EVERY,
     x_slots: np.ndarray = EVERY,
     base_slots: np.ndarray = EVERY,
 ) -> None:
-    """Set `out` to `rows` of `scale · A x + base_scale · base`, for the CSR matrix A.
+    """Set `out` to `rows` of `scale · A x + base_scale · base + out_scale · out`, for the CSR matrix A.
 
     An operand that is zero in most rows can be passed as its other rows alone; its `slots` then give each
-    row's position in it, or -1.
+    row's position in it, or -1. With `cached`, even a large result is written through the cache.
     """
     operands = lanes(x), x_slots, float(scale), lanes(x if base is None else base), base_slots, float(base_scale)
     work = (len(columns) * len(out) // (len(starts) - 1) + len(out)) * x.shape[1]
-    streaming = out.nbytes > STREAM_BYTES and not (out.ctypes.data | out.strides[0]) % CACHE_LINE
-    spread(_product, len(out), starts, columns, weights, rows, *operands, streaming, lanes(out), work=work)
+    streaming = not cached and out.nbytes > STREAM_BYTES and not (out.ctypes.data | out.strides[0]) % CACHE_LINE
+    spread(
+        _product,
+        len(out),
+        starts,
+        columns,
+        weights,
+        rows,
+        *operands,
+        float(out_scale),
+        streaming,
+        lanes(out),
+        work=work,
+    )

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lightcf.kernels.heap import best_first, holds, sink
 from lightcf.kernels.simd import aligned, filled, lanes, largest, load, reaches, store
 from lightcf.kernels.threads import kernel, spread
 from lightcf.kernels.tiles import TILE, four_rows
@@ -14,32 +15,13 @@ ROUNDING = 0.001  # so that float32 error never lets the bound skip a score that
 
 
 @kernel
-def _sink(scores: np.ndarray, items: np.ndarray, size: int, score: float, item: int) -> None:
-    """Replace the root of a heap that keeps its worst entry there. Among equal scores the lower item wins."""
-    parent = 0
-    while 2 * parent + 1 < size:
-        child = 2 * parent + 1
-        if child + 1 < size and (scores[child + 1], items[child]) < (scores[child], items[child + 1]):
-            child += 1
-        if (score, items[child]) <= (scores[child], item):
-            break
-        scores[parent], items[parent] = scores[child], items[child]
-        parent = child
-    scores[parent], items[parent] = score, item
-
-
-@kernel
 def _offer(
     found: np.ndarray, order: np.ndarray, allowed: np.ndarray, seen: np.ndarray, scores: np.ndarray, items: np.ndarray
 ) -> None:
     for lane, item in enumerate(order):
-        if found[lane] >= scores[0] and (found[lane] > scores[0] or item < items[0]) and allowed[item]:
-            low, high = 0, len(seen)
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if seen[middle] < item else (low, middle)
-            if low == len(seen) or seen[low] != item:
-                _sink(scores, items, len(scores), found[lane], item)
+        beats = found[lane] >= scores[0] and (found[lane] > scores[0] or item < items[0])
+        if beats and allowed[item] and not holds(seen, item):
+            sink(scores, items, len(scores), found[lane], item)
 
 
 @kernel
@@ -101,10 +83,7 @@ def _search(
                             items[user],
                         )
     for user in range(start, stop):
-        for size in range(scores.shape[1] - 1, 0, -1):
-            worst = scores[user, 0], items[user, 0]
-            _sink(scores[user], items[user], size, scores[user, size], items[user, size])
-            scores[user, size], items[user, size] = worst
+        best_first(scores[user], items[user])
 
 
 @kernel

@@ -3,11 +3,15 @@
 from importlib.metadata import entry_points
 
 from lightcf.errors import LightcfError
+from lightcf.models.auto import Auto
 from lightcf.models.base import ClosedForm, Method, Model, Network
 from lightcf.models.batch import Batch
 from lightcf.models.contrastive import Contrastive
+from lightcf.models.ease import EASE
+from lightcf.models.filters import BSPM, GFCF, ChebyCF
 from lightcf.models.hccf import HCCF
 from lightcf.models.hccf_original import HCCFOriginal
+from lightcf.models.itemknn import ItemKNN
 from lightcf.models.lightgcl import LightGCL
 from lightcf.models.lightgcl_original import LightGCLOriginal
 from lightcf.models.lightgcn import MF, LightGCN
@@ -17,13 +21,19 @@ from lightcf.models.simgcl import SimGCL, XSimGCL
 from lightcf.settings import unknown
 
 __all__ = [
+    "BSPM",
+    "EASE",
+    "GFCF",
     "HCCF",
     "MF",
     "SGL",
+    "Auto",
     "Batch",
+    "ChebyCF",
     "ClosedForm",
     "Contrastive",
     "HCCFOriginal",
+    "ItemKNN",
     "LightGCL",
     "LightGCLOriginal",
     "LightGCN",
@@ -35,10 +45,9 @@ __all__ = [
     "XSimGCL",
 ]
 
-BUILT_IN: dict[str, type[Method]] = {
-    kind.name: kind
-    for kind in (LightGCN, MF, LightGCL, LightGCLOriginal, HCCF, HCCFOriginal, SGL, SimGCL, XSimGCL, Popularity)
-}
+TRAINED = LightGCN, MF, LightGCL, LightGCLOriginal, HCCF, HCCFOriginal, SGL, SimGCL, XSimGCL
+SOLVED = Popularity, ItemKNN, EASE, GFCF, BSPM, ChebyCF
+BUILT_IN: dict[str, type[Method]] = {kind.name: kind for kind in (*TRAINED, *SOLVED, Auto)}
 
 
 def find_model(name: str) -> type[Method]:

@@ -30,10 +30,20 @@ class Method(Settings):
 
 
 class ClosedForm(Method):
-    """A method that needs no training."""
+    """A method that needs no training. `choices` lists values, in order, for settings to choose on validation data."""
+
+    choices: ClassVar[dict[str, list[Any]]] = {}
 
     @abstractmethod
     def solve(self, data: Interactions, seed: int) -> Scorer: ...
+
+    def open_choices(self) -> dict[str, list[Any]]:
+        """Those for the settings that were not given."""
+        return {name: values for name, values in self.choices.items() if name not in self.model_fields_set}
+
+    def solver(self, data: Interactions, seed: int) -> Callable[[Any], Scorer]:
+        """Solves this method under any of its open choices. Override it where they can share work."""
+        return lambda variant: variant.solve(data, seed)
 
 
 @dataclass

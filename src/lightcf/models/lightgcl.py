@@ -6,9 +6,10 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from lightcf.data.normalising import normalised
 from lightcf.graph import Graph
-from lightcf.graph.graph import normalised
-from lightcf.graph.svd import LowRankGraph, truncated_svd
+from lightcf.graph.low_rank import LowRankGraph
+from lightcf.graph.svd import truncated_svd
 from lightcf.models.base import Network
 from lightcf.models.batch import Batch
 from lightcf.models.contrastive import AUTHORS, Contrastive
@@ -25,7 +26,7 @@ class SpectralView(Contrastive):
     def low_rank(self, graph: Graph, *, normalise: bool) -> dict[str, Any]:
         matrix = normalised(graph.matrix) if normalise else graph.matrix
         start = torch.randn(graph.items, min(self.rank, *matrix.shape), dtype=torch.float64).numpy()
-        return {"svd": LowRankGraph.of(*truncated_svd(matrix, start, iterations=2), like=graph.weights)}
+        return {"svd": LowRankGraph.of(*truncated_svd(matrix, matrix @ start, rounds=2), like=graph.weights)}
 
 
 class LightGCL(SpectralView):

@@ -8,7 +8,14 @@ from torch import Tensor
 from lightcf.models.base import TEXTBOOK, Model, Network
 from lightcf.models.batch import Batch
 
-PAPER = TEXTBOOK | {"init_std": 0.1, "l2": 1e-4, "sampler": "user-uniform", "batch_size": 2048, "epochs": 1000}
+# Few large steps with little momentum, each against many negatives, reach a higher peak sooner.
+BRISK = {"steps_per_epoch": 8, "lr": 0.08, "momentum": 0.6, "second_momentum": 0.95, "average": 0.93}
+BRISK_SEARCH = {"tolerance": 0.005, "refit": 0.4, "validation_users": None}
+# What the other models have in place of those.
+PLAIN = {"steps_per_epoch": 16, "momentum": 0.9, "second_momentum": 0.999, "sharpening": 0, "negatives": 256}
+PLAIN_SEARCH = {"tolerance": 0, "refit": None, "validation_users": 8192}
+PAPER = PLAIN | PLAIN_SEARCH | TEXTBOOK
+PAPER |= {"init_std": 0.1, "l2": 1e-4, "sampler": "user-uniform", "batch_size": 2048, "epochs": 1000}
 
 
 class LayerMean(Model):
@@ -39,6 +46,10 @@ class LightGCN(LayerMean):
         "paper:yelp2018": PAPER | {"layers": 3, "init_std": None},
     }
 
+    training: ClassVar[dict[str, Any]] = BRISK | BRISK_SEARCH | {"sharpening": None}
+
+    layers: int = Field(1, ge=0, le=16, description="Products with the graph.")
+    negatives: int = Field(768, ge=1, le=65536, description=Model.model_fields["negatives"].description)
     dim: int = Field(128, ge=1, le=1024, description="Length of each vector.")
     init_std: float | None = Field(0.1, gt=0, description="Spread of a normal start; none for Xavier's uniform one.")
 
@@ -48,5 +59,6 @@ class MF(LightGCN):
 
     name: ClassVar[str] = "mf"
     presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": PAPER | {"init_std": 1.0}}
+    training: ClassVar[dict[str, Any]] = BRISK | BRISK_SEARCH
 
     layers: int = Field(0, ge=0, le=0, description="Always 0.")

@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 
 from lightcf.kernels.softmax import attend
 from lightcf.ops.memory import array, compiled, empty
-from lightcf.ops.rows import scale_rows
+from lightcf.ops.rows import scale_rows, take
 
 # Logits held at a time on the portable path.
 BLOCK = {"cpu": 1 << 22, "cuda": 1 << 27, "mps": 1 << 25}
@@ -106,6 +106,10 @@ def logsumexp(
             pad(own.expand(shape).flatten(), (0, spare)).view(groups, -1).float(),
             other.expand(groups, size).float(),
         )
-    anchors = (pad(anchors, (0, 0, 0, spare)) if spare else anchors).reshape(groups, -1, dim)
+    if spare:
+        anchors = take(
+            anchors, torch.arange(count + spare, dtype=torch.int32, device=bias.device).clamp_(max=count - 1)
+        )
+    anchors = anchors.reshape(groups, -1, dim)
     totals = (_Compiled if compiled(anchors) else _Portable).apply(anchors, candidates, 1 / temperature, bias, labels)
     return totals.flatten()[:count].view(shape)

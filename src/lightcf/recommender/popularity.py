@@ -1,6 +1,6 @@
 """Scoring by popularity: a model of its own, and every model's fallback."""
 
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,10 +16,6 @@ class Counts(Scorer):
 
     def __init__(self, data: Interactions) -> None:
         self._catalogue = Catalogue(data.item_degrees.astype(np.float32)[:, None])
-
-    @classmethod
-    def restore(cls, arrays: dict[str, np.ndarray], data: Interactions) -> Self:
-        return cls(data)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {}

@@ -1,12 +1,14 @@
 """What every kind of fitted model offers to the recommender."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lightcf.data import Interactions
 from lightcf.errors import LightcfError
+from lightcf.kernels.tiles import TILE
 
 Ranked = tuple[np.ndarray, np.ndarray]  # items and their scores: a row a list, best first, padded with item -1
 
@@ -30,14 +32,31 @@ class History(NamedTuple):
     strengths: np.ndarray
 
 
+class Block(NamedTuple):
+    """Users to score together. A table of their scores has a row for each item and `width` columns."""
+
+    histories: csr_array
+    users: np.ndarray | None  # None for someone who was not trained on
+
+    @property
+    def width(self) -> int:
+        return 1 if self.histories.shape[0] == 1 else TILE
+
+    @property
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where the histories' entries lie in a table."""
+        return self.histories.indices, np.arange(self.histories.shape[0]).repeat(np.diff(self.histories.indptr))
+
+
 class Scorer(ABC):
     """Works on row numbers alone."""
 
     kind: ClassVar[str]
+    quick: ClassVar[bool] = True  # whether one user's list takes well under a millisecond
 
     @classmethod
-    @abstractmethod
-    def restore(cls, arrays: dict[str, np.ndarray], data: Interactions) -> Self: ...
+    def restore(cls, arrays: dict[str, np.ndarray], data: Interactions) -> Self:
+        return cast(Any, cls)(data, **arrays)
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:
@@ -50,6 +69,10 @@ class Scorer(ABC):
     @abstractmethod
     def fold_in(self, history: History, k: int, keep: Filter) -> Ranked:
         """One list for a user who was not trained on."""
+
+    def table(self, block: Block) -> np.ndarray:
+        """Every item's score for these users."""
+        raise NotImplementedError(f"a {self.kind} model cannot join a blend")
 
     def similar(self, item: int, k: int, keep: Filter) -> Ranked:
         raise LightcfError(f"A {self.kind} model does not know which items are alike. Fit another model.")

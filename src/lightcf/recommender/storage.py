@@ -13,11 +13,14 @@ from lightcf.data.report import Report
 from lightcf.errors import LightcfError
 from lightcf.files import check_writable
 from lightcf.ids import Ids, as_arrow, text_array
+from lightcf.recommender.blend import Blend, Reranker
+from lightcf.recommender.item_matrices import ItemMatrix, Neighbours
 from lightcf.recommender.popularity import Counts
 from lightcf.recommender.scorer import Scorer
+from lightcf.recommender.spectral import Spectral
 from lightcf.recommender.vectors import Vectors
 
-SCORERS: dict[str, type[Scorer]] = {kind.kind: kind for kind in (Vectors, Counts)}
+SCORERS: dict[str, type[Scorer]] = {kind.kind: kind for kind in (Vectors, Counts, Spectral, Neighbours, ItemMatrix)}
 
 
 def check_model_path(path: Path) -> None:
@@ -53,10 +56,6 @@ def write_model(
 
 def read_model(path: Path) -> tuple[Interactions, Scorer, dict[str, Any], csr_array | None]:
     description, arrays = read_archive(path, "model")
-    if description["scorer"] not in SCORERS:
-        raise LightcfError(
-            f"{path} holds a newer kind of model, {description['scorer']!r}. Upgrade lightcf to open it."
-        )
     parts = {part: nested(part, arrays) for part in {name.split(".")[0] for name in arrays}}
     users, items = Ids(_text(**parts["users"])), Ids(_text(**parts["items"]))
 
@@ -76,8 +75,18 @@ def read_model(path: Path) -> tuple[Interactions, Scorer, dict[str, Any], csr_ar
         disliked_times=parts["disliked"].get("times"),
         report=Report(**description["reading"]),
     )
-    scorer = SCORERS[description["scorer"]].restore(nested("scorer", arrays), data)
+    scorer = _scorer(description["scorer"], nested("scorer", arrays), data, path)
     return data, scorer, description["about"], matrix(parts["hidden"]) if "hidden" in parts else None
+
+
+def _scorer(kind: str, arrays: dict[str, np.ndarray], data: Interactions, path: Path) -> Scorer:
+    if kind == Blend.kind:
+        kinds = sorted({tuple(name.split(".")[:2]) for name in arrays if name[0].isdecimal()})
+        members = [_scorer(kind, nested(f"{number}.{kind}", arrays), data, path) for number, kind in kinds]
+        return Blend(data, members, Reranker(**nested("reranker", arrays)), arrays["sizes"])
+    if kind not in SCORERS:
+        raise LightcfError(f"{path} holds a newer kind of model, {kind!r}. Upgrade lightcf to open it.")
+    return SCORERS[kind].restore(arrays, data)
 
 
 def _matrix_parts(matrix: csr_array) -> dict[str, Any]:

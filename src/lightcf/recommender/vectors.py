@@ -8,8 +8,9 @@ import numpy as np
 
 from lightcf.archive import nested, prefixed
 from lightcf.data import Interactions
+from lightcf.kernels.dense import multiply
 from lightcf.kernels.topk import Catalogue
-from lightcf.recommender.scorer import Filter, History, Ranked, Scorer
+from lightcf.recommender.scorer import Block, Filter, History, Ranked, Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,14 @@ class Vectors(Scorer):
 
     def fold_in(self, history: History, k: int, keep: Filter) -> Ranked:
         return self._catalogue.top_k(_parts(history, self.fitted).sum(0, keepdims=True), k, *keep)
+
+    def table(self, block: Block) -> np.ndarray:
+        histories, vectors = block.histories, np.zeros((self.items.shape[1], block.width), np.float32)
+        if block.users is None:
+            vectors[:, 0] = _parts(History(histories.indices, histories.data), self.fitted).sum(0)
+        else:
+            vectors[:, : len(block.users)] = self.users[block.users].T
+        return multiply(self.items, vectors)
 
     def similar(self, item: int, k: int, keep: Filter) -> Ranked:
         """By cosine, since lengths mostly carry popularity."""

@@ -43,7 +43,8 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> None:
         if users * asked.k > MAX_ROWS:
             raise LightcfError(f"Users × k may be {MAX_ROWS:,}, not {users * asked.k:,}. Send fewer users at a time.")
         ids = users * asked.k + len(asked.history or ()) + len(asked.only or ()) + len(asked.exclude or ())
-        return answer() if users <= QUICK_USERS and ids <= QUICK_IDS else await run_in_threadpool(answer)
+        quick = live.recommender.scorer.quick and users <= QUICK_USERS and ids <= QUICK_IDS
+        return answer() if quick else await run_in_threadpool(answer)
 
     def neighbours(asked: Similar) -> Response:
         return json_response(live.recommender.similar(**vars(asked)).to_pylist())

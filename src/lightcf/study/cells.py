@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from lightcf.errors import LightcfError
-from lightcf.models import Contrastive, Method, Model
+from lightcf.models import ClosedForm, Contrastive, Method, Model
 from lightcf.settings import unknown
 from lightcf.study.plan import Plan
 from lightcf.study.sampling import Diagnosis, Samplers
@@ -14,7 +14,15 @@ from lightcf.training.settings import Training, resolve
 
 NO_SAMPLER = "none"
 USUAL_EPOCHS, USUAL_MAX_EPOCHS = 20, 200
-STUDY_WIDE = {"epochs", "max_epochs", "patience", "validation", "validation_users"}  # the schedule replaces these
+STUDY_WIDE = {
+    "epochs",
+    "max_epochs",
+    "patience",
+    "validation",
+    "validation_users",
+    "refit",
+    "tolerance",
+}  # the schedule replaces these
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,12 @@ class Cell:
     @property
     def settings(self) -> dict[str, Any]:
         trainer = self.training.model_dump(exclude=STUDY_WIDE) if self.diagnosis else {}
-        return self.method.model_dump(mode="json") | trainer
+        return self.method.model_dump(mode="json") | trainer | dict.fromkeys(self.open_choices)
+
+    @property
+    def open_choices(self) -> list[str]:
+        """The settings that each run chooses for itself, on validation data."""
+        return list(self.method.open_choices()) if isinstance(self.method, ClosedForm) else []
 
     def changed(self, changes: dict[str, Any]) -> Self:
         method, training = resolve(type(self.method), None, self.settings | changes)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +19,9 @@ from lightcf.study.split import Split
 from lightcf.study.store import Store
 from lightcf.study.tuning import best_trial, space_of, trial
 from lightcf.study.workers import Job, Workers, workers
+from lightcf.training.former import without_added
+
+RESULTS_SINCE = "0.1.0"  # the last release that changed what given settings lead to
 
 log = logging.getLogger("lightcf")
 Folder = str | PathLike[str]
@@ -190,9 +192,9 @@ class Study:
 
     def _identity(self, cell: Cell, seed: int) -> dict[str, Any]:
         return {
-            "lightcf": version("lightcf"),
+            "lightcf": RESULTS_SINCE,
             "model": [cell.method.name, type(cell.method).__qualname__],
-            "settings": cell.settings,
+            "settings": without_added(cell.settings),
             "seed": seed,
             "data": {name: part["fingerprint"] for name, part in self.split.parts.items()},
             "schedule": self.schedule._asdict(),

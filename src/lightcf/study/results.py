@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from lightcf.study.cells import NO_SAMPLER, Cell, Schedule
 from lightcf.study.plan import Plan
 from lightcf.study.running import READINGS, History, Outcome
-from lightcf.study.split import METRICS, Split
+from lightcf.study.split import Split
 from lightcf.study.statistics import Difference, Estimate, differences, over_seeds, winner
-from lightcf.training.validation import CRITERION
+from lightcf.training.validation import CRITERION, METRICS
 
 OWN_SAMPLERS = "own samplers"
 
@@ -112,7 +112,7 @@ class Results:
         return tests
 
     def _row(self, cell: Cell, seed: int, facts: dict[str, Any]) -> dict[str, Any]:
-        row = {"model": cell.label, "sampler": cell.sampler, "seed": seed, "status": facts["status"]}
+        row: dict[str, Any] = {"model": cell.label, "sampler": cell.sampler, "seed": seed, "status": facts["status"]}
         readings, history = facts["readings"], facts["history"]
         if best := readings.get("best"):
             last = (facts["curve"] or [best])[-1]
@@ -128,7 +128,7 @@ class Results:
         row |= {name: facts[name] for name in ("train_seconds", "seconds", "device", "threads")}
         row |= {f"{name}_fingerprint": part["fingerprint"][:16] for name, part in self.split.parts.items()}
         described = {
-            "settings": json.dumps(cell.settings),
+            "settings": json.dumps(cell.settings | facts.get("chosen", {})),
             "versions": ", ".join(map(" ".join, facts["versions"].items())),
         }
         return row | {"notes": " ".join(facts["notes"])} | described

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lightcf.errors import Diverged
+from lightcf.fitting import learn
 from lightcf.kernels.threads import thread_count
-from lightcf.models import ClosedForm, Model
+from lightcf.learning import Learner
+from lightcf.models import Model
 from lightcf.recommender.scorer import Scorer
 from lightcf.recommender.vectors import Vectors
 from lightcf.study.cells import Cell, Schedule
@@ -68,7 +70,7 @@ class Watcher:
 
     def scorer(self, trainer: Trainer) -> Vectors:
         scaling = Scaling.usual(trainer.model, self._cell.training)
-        return scaling.applied(trainer.vectors(), self._split.train.item_degrees)
+        return scaling.applied(trainer.vectors(), self._split.train)
 
     def scored(self, scorer: Scorer, epoch: int = 0, trainer: Trainer | None = None) -> tuple[dict[str, Any], Scorer]:
         started = time.perf_counter()
@@ -95,11 +97,13 @@ def train(
 
 def run(split: Split, device: str, cell: Cell, schedule: Schedule, seed: int) -> Outcome:
     started, watcher = time.perf_counter(), Watcher(split, cell, schedule, split.samples)
-    if isinstance(cell.method, ClosedForm):
-        watcher.readings = dict.fromkeys(READINGS, watcher.scored(cell.method.solve(split.train, seed)))
+    if not isinstance(cell.method, Model):
+        learned = learn(Learner(seed, find_device(device)), split.train, cell.method, cell.training, split.valid)
+        watcher.readings = dict.fromkeys(READINGS, watcher.scored(learned.scorer))
+        chosen = {name: learned.about["settings"][name] for name in cell.open_choices}
         failure, watcher.converged = None, True
     else:
-        failure = train(split, device, cell, schedule.span(cell)[1], seed, watcher)
+        failure, chosen = train(split, device, cell, schedule.span(cell)[1], seed, watcher), {}
     train_seconds = time.perf_counter() - started - watcher.scoring_seconds
     scorers = {point["steps"]: scorer for point, scorer in watcher.readings.values()}
     examined = {steps: split.examine(scorer) for steps, scorer in scorers.items()}
@@ -109,6 +113,7 @@ def run(split: Split, device: str, cell: Cell, schedule: Schedule, seed: int) ->
         "status": "diverged" if failure else "converged" if watcher.converged else "stopped",
         "notes": [failure, *warnings] if failure else warnings,
         "readings": {name: point | examined[point["steps"]][0] for name, (point, _) in watcher.readings.items()},
+        "chosen": chosen,
         "curve": watcher.curve,
         "history": watcher.history,
         "train_seconds": train_seconds,

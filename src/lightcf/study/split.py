@@ -1,20 +1,16 @@
 """The one split that every run of a study shares, and scores on its parts."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from lightcf.data import Dataset, Interactions, check_shared_ids, read_dataset, read_later
+from lightcf.data import Dataset, check_shared_ids, read_dataset, read_later
 from lightcf.errors import LightcfError
-from lightcf.evaluation import per_user_metrics
-from lightcf.recommender.ranker import Ranker
+from lightcf.fitting import beside_validation
 from lightcf.recommender.scorer import Scorer
 from lightcf.study.plan import Plan
-from lightcf.training.validation import CRITERION, K, carve
+from lightcf.training.validation import CRITERION, Probe, carve
 
-METRICS = f"recall@{K}", CRITERION
 TEST_SHARE, VALIDATION_SHARE = 0.2, 0.1
 GROUPS = 4
 
@@ -32,38 +28,6 @@ class Groups:
     def sums(self, rows: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
         """Totals by group. Row -1, an unknown user, has no pairs."""
         return np.bincount(np.append(self.of, 0)[rows], values, len(self.names))
-
-
-@dataclass(frozen=True)
-class Probe:
-    """Some users, and the pairs that their lists should hold."""
-
-    train: Interactions
-    rows: np.ndarray
-    relevant: csr_array
-    sizes: np.ndarray
-    hidden: csr_array | None
-    repeats: bool
-
-    @classmethod
-    def of(cls, part: Interactions, train: Interactions, hidden: csr_array | None = None) -> Self:
-        sizes = np.diff(part.matrix.indptr)
-        users, relevant = np.flatnonzero(sizes), part.aligned(part.users, train.items).matrix
-        return cls(train, train.users.rows(part.users)[users], relevant[users], sizes[users], hidden, part is train)
-
-    def sample(self, most: int, seed: int) -> Self:
-        kept = np.sort(np.random.default_rng(seed).permutation(len(self.rows))[:most])
-        return replace(self, rows=self.rows[kept], relevant=self.relevant[kept], sizes=self.sizes[kept])
-
-    def lists(self, scorer: Scorer) -> np.ndarray:
-        return Ranker(self.train, scorer, self.hidden).rank(self.rows, K, repeats=self.repeats).items
-
-    def per_user(self, lists: np.ndarray) -> dict[str, np.ndarray]:
-        return per_user_metrics(lists, self.relevant, self.sizes, K)
-
-    def score(self, scorer: Scorer) -> dict[str, float]:
-        values = self.per_user(self.lists(scorer))
-        return {name: float(values[name].mean()) for name in METRICS}
 
 
 class Split:
@@ -86,7 +50,8 @@ class Split:
                 raise LightcfError(f"The {name} part has no pairs. A study needs more pairs for each user.")
             check_shared_ids(train.users, train.items, part)
         self.notes = data.notes()
-        self.train = train = train.aligned(train.users.extended(valid.users), train.items)
+        self.train = train = beside_validation(train, valid)
+        self.valid = valid
         self.parts = {
             name: {"pairs": len(part), "fingerprint": part.fingerprint}
             for name, part in ({"train": train} | held_out).items()

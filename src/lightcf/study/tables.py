@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from lightcf.study.results import Results, Series
 from lightcf.study.running import READINGS
-from lightcf.study.split import METRICS
 from lightcf.study.statistics import over_seeds
 from lightcf.study.tuning import best_trial
 from lightcf.study.verdict import spelled
-from lightcf.training.validation import CRITERION
+from lightcf.training.validation import CRITERION, METRICS
 
 
 class Table(NamedTuple):

@@ -1,10 +1,10 @@
 """The one training loop: search for the best epoch, train the delivered model, keep the work safe."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from threading import Event
 from typing import Any
 
@@ -15,6 +15,7 @@ from lightcf.archive import nested, prefixed
 from lightcf.data import Interactions
 from lightcf.errors import Diverged
 from lightcf.models import Model
+from lightcf.recommender.popularity import Counts
 from lightcf.recommender.vectors import Vectors
 from lightcf.training.checkpoint import Checkpoint, deferred_stop
 from lightcf.training.devices import borrowed_torch
@@ -23,7 +24,7 @@ from lightcf.training.progress import progress_bar
 from lightcf.training.scaling import Scaling
 from lightcf.training.settings import Training
 from lightcf.training.trainer import Position, Trainer
-from lightcf.training.validation import CRITERION, Validation, carve
+from lightcf.training.validation import CRITERION, Probe, affordable_users, carve
 
 UNGUIDED_EPOCHS = 20  # when no pair can be held out
 
@@ -56,10 +57,11 @@ class Run:
     checkpoint: Checkpoint | None
     show_progress: bool
     start: dict[str, np.ndarray] | None = None
+    deadline: float = math.inf  # for the search, on the monotonic clock
     # Called with the history between steps and after each epoch. It ends the run by raising.
     observe: Callable[[Trainer, list[dict[str, Any]]], None] = lambda trainer, history: None
     record: Record = field(default_factory=Record)
-    seconds: float = 0.0
+    seconds: float = 0.0  # before resuming
     _resumed: tuple[Position, dict[str, np.ndarray]] | None = None
     _best: Vectors | None = None  # before scaling
     _stop: Event = field(default_factory=Event)
@@ -80,34 +82,44 @@ class Run:
                 record.scaling = Scaling.usual(self.model, self.settings)._asdict()
                 record.epochs = self.settings.epochs or self._search()
             if self.valid is None or self._best is None:
-                record.phase, self._best = "final", None
-                self._run(self._trainer(self.data), None)
+                self._run(self._final_trainer(), None)
         assert self._best is not None
-        self.seconds = time.perf_counter() - self._clock
         record.warnings += diagnose(record.history, self._best, record.validation, record.popularity)
-        return Scaling(**record.scaling).applied(self._best, self.data.item_degrees)
+        return Scaling(**record.scaling).applied(self._best, self.data)
 
     def _search(self) -> int:
         """The number of epochs that does best on validation data. The scaling is chosen on the way."""
-        settings = self.settings
+        settings, record = self.settings, self.record
         train, held_out = (
             carve(self.data, settings.validation, self.seed) if self.valid is None else (self.data, self.valid)
         )
-        validation = Validation(train, held_out, settings.validation_users, self.seed)
-        if not len(validation.users):
+        probe = Probe.for_choosing(held_out, train).sample(
+            settings.validation_users or affordable_users(train), self.seed
+        )
+        if not len(probe):
             epochs = min(UNGUIDED_EPOCHS, settings.max_epochs)
-            self.record.warnings.append(f"No pairs were fit for validation, so training ran for {epochs} epochs.")
+            record.warnings.append(f"No pairs were fit for validation, so training ran for {epochs} epochs.")
             return epochs
-        self.record.popularity = validation.popularity()
-        self._run(self._trainer(train), validation)
+        record.popularity = probe.score(Counts(train))
+        self._run(self._trainer(train, self.start), probe)
         assert self._best is not None
-        score = partial(validation.score, self._best)
-        scaling = Scaling(**self.record.scaling).improved(lambda each: score(each)[CRITERION], settings)
-        self.record.scaling, self.record.validation = scaling._asdict(), score(scaling)
-        return self.record.epochs
+        scaling = Scaling(**record.scaling).improved(self._best, probe, settings)
+        record.scaling, record.validation = scaling._asdict(), probe.score(scaling.applied(self._best, train))
+        return record.epochs
 
-    def _trainer(self, data: Interactions) -> Trainer:
-        trainer = Trainer(data, self.model, self.settings, self.seed, self.device, self.start)
+    def _final_trainer(self) -> Trainer:
+        """For all pairs: it starts afresh or, with `refit`, goes on from the search's best weights."""
+        record, weights = self.record, self._best and self._best.weights
+        record.phase, self._best = "final", None
+        if not (weights and self.settings.refit):
+            return self._trainer(self.data, self.start)
+        trainer = self._trainer(self.data, weights)
+        trainer.position.epochs = record.epochs
+        record.epochs += math.ceil(self.settings.refit * record.epochs)
+        return trainer
+
+    def _trainer(self, data: Interactions, start: dict[str, np.ndarray] | None) -> Trainer:
+        trainer = Trainer(data, self.model, self.settings, self.seed, self.device, start)
         if self._resumed is not None:
             (trainer.position, arrays), self._resumed = self._resumed, None
             for name, tensor in trainer.optimiser.tensors().items():
@@ -116,11 +128,13 @@ class Run:
             log.warning("Users who have every item, and so no negative: %d. They stay in the graph.", full)
         return trainer
 
-    def _run(self, trainer: Trainer, validation: Validation | None) -> None:
+    def _run(self, trainer: Trainer, validation: Probe | None) -> None:
         record, settings = self.record, self.settings
 
         def last_epoch() -> int:
-            return record.epochs if validation is None else min(settings.max_epochs, record.epochs + settings.patience)
+            if validation is None or (record.epochs and time.monotonic() > self.deadline):
+                return record.epochs
+            return min(settings.max_epochs, self._last_gain() + settings.patience)
 
         title = "Training" if validation is None else "Finding the best epoch"
         try:
@@ -137,17 +151,25 @@ class Run:
                     self._close_epoch(trainer, validation)
                     self.observe(trainer, record.history)
             if validation is None:
-                record.steps, self._best = trainer.position.steps, trainer.vectors(whole=True)
+                record.steps = trainer.position.steps + (record.steps if settings.refit else 0)
+                self._best = trainer.with_weights(trainer.vectors())
+            if self._best is not None and trainer.data is self.data:
+                self._best = trainer.completed(self._best)
         except Diverged as error:
             raise Diverged(f"{error} {self._save(trainer)}") from None
 
-    def _close_epoch(self, trainer: Trainer, validation: Validation | None) -> None:
+    def _last_gain(self) -> int:
+        """The first epoch that came within the tolerance of the best."""
+        enough, history = self.record.best / (1 + self.settings.tolerance), self.record.history
+        return next((line["epoch"] for line in history if line["validation"][CRITERION] >= enough), 0)
+
+    def _close_epoch(self, trainer: Trainer, validation: Probe | None) -> None:
         record = self.record
         if validation is None:
             record.history.append({"phase": record.phase} | trainer.close_epoch())
             return
         vectors = trainer.vectors()
-        scores = validation.score(vectors, Scaling(**record.scaling))
+        scores = validation.score(Scaling(**record.scaling).applied(vectors, trainer.data))
         record.history.append({"phase": record.phase} | trainer.close_epoch() | {"validation": scores})
         if scores[CRITERION] > record.best:
             record.best, record.epochs, record.steps = (
@@ -155,7 +177,7 @@ class Run:
                 trainer.position.epochs,
                 trainer.position.steps,
             )
-            self._best = vectors if self.valid is None else trainer.vectors(whole=True)
+            self._best = trainer.with_weights(vectors)
 
     def _save(self, trainer: Trainer) -> str:
         if self.checkpoint is None:

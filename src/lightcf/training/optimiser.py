@@ -13,7 +13,7 @@ from lightcf.ops.memory import array, compiled
 from lightcf.ops.rows import squared_lengths
 from lightcf.training.settings import Training
 
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+EPSILON = 1e-8
 
 
 def _copy(values: Tensor) -> Tensor:
@@ -23,7 +23,7 @@ def _copy(values: Tensor) -> Tensor:
 
 class Optimiser:
     def __init__(self, initial: dict[str, Tensor], settings: Training) -> None:
-        self._settings = settings
+        self._settings, self._betas = settings, (settings.momentum, settings.second_momentum)
         self.weights = {name: _copy(values).requires_grad_() for name, values in initial.items()}
         self._first = {name: _copy(values).zero_() for name, values in initial.items()}
         self._second = {name: _copy(values).zero_() for name, values in initial.items()}
@@ -42,8 +42,8 @@ class Optimiser:
 
     def schedule(self, step: int) -> list[float]:
         """The numbers that change from step to step, with the bias corrections folded in."""
-        correction, decay = math.sqrt(1 - BETA2 ** (step + 1)), self._settings.average
-        rate = self._settings.rate(step) * correction / (1 - BETA1 ** (step + 1))
+        correction, decay = math.sqrt(1 - self._betas[1] ** (step + 1)), self._settings.average
+        rate = self._settings.rate(step) * correction / (1 - self._betas[0] ** (step + 1))
         return [rate, EPSILON * correction, (1 - decay) / (1 - decay ** (step + 1))]
 
     def step(self, loss: Tensor, schedule: Tensor) -> Tensor:
@@ -62,7 +62,7 @@ class Optimiser:
         if self._healthy:
             average = self._average.get(name, gradient.new_empty(0))
             state = self.weights[name], gradient, self._first[name], self._second[name], average
-            numbers = np.array([*schedule.tolist(), BETA1, BETA2, self._settings.weight_decay], np.float32)
+            numbers = np.array([*schedule.tolist(), *self._betas, self._settings.weight_decay], np.float32)
             spread(
                 adam, gradient.numel(), *(array(part).reshape(-1) for part in state), numbers, work=8 * gradient.numel()
             )
@@ -74,8 +74,8 @@ class Optimiser:
         slope = gradient.where(self._healthy, 0)
         if self._settings.weight_decay:
             slope.add_(weights, alpha=self._settings.weight_decay)
-        first.lerp_(slope, go * (1 - BETA1))
-        second.lerp_(slope.square_(), go * (1 - BETA2))
+        first.lerp_(slope, go * (1 - self._betas[0]))
+        second.lerp_(slope.square_(), go * (1 - self._betas[1]))
         weights.addcmul_(first / second.sqrt().add_(epsilon), go * rate, value=-1)
         if self._average:
             self._average[name].lerp_(weights, go * pull)

@@ -1,50 +1,65 @@
-"""How much popularity a score carries.
+"""Corrections that turn the trained vectors into the delivered ones.
 
 A cosine loss never sets the items' lengths, which follow popularity only by accident. So each item's delivered
 vector is its direction times length ** `length_power` times degree ** `popularity_power`.
+
+Training pulls a user towards the middle of their own items, which they will not be shown. So `sharpening` times
+one more layer is taken off the user's vector.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
-from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lightcf.data import Interactions
+from lightcf.kernels.product import product
+from lightcf.kernels.simd import aligned
 from lightcf.models import Model
 from lightcf.recommender.vectors import Vectors
 from lightcf.training.settings import Training
+from lightcf.training.validation import CRITERION, Probe, climb
 
-STEPS = 0.25, 0.05
-LIMITS = (-1, 2), (-1, 2)
+LADDERS = {
+    "popularity_power": [step / 20 for step in range(-20, 41)],
+    "length_power": [step / 4 for step in range(-4, 9)],
+    "sharpening": [0, 0.25, 0.5],
+}
 NOISE = 0.01  # the best of many tries gains about this share by chance
 
 
 class Scaling(NamedTuple):
     length_power: float
     popularity_power: float
+    sharpening: float = 0
 
     @classmethod
     def usual(cls, model: Model, settings: Training) -> "Scaling":
-        """The powers that were set, and otherwise those that suit the loss."""
-        usual = (0.5, 0.05) if model.loss == "softmax" else (1.0, 0.0)
-        given = settings.length_power, settings.popularity_power
-        return cls(*(default if power is None else power for power, default in zip(given, usual, strict=True)))
+        """The values that were set, and otherwise those that suit the loss."""
+        usual = cls(0.5, 0.05, 0.25) if model.loss == "softmax" else cls(1.0, 0.0, 0.0)
+        return usual._replace(**settings.model_dump(include=set(cls._fields), exclude_none=True))
 
-    def applied(self, vectors: Vectors, degrees: np.ndarray) -> Vectors:
-        lengths = np.maximum(np.linalg.norm(vectors.items, axis=1), 1e-12)
-        factors = lengths ** (self.length_power - 1) * np.maximum(degrees, 1) ** self.popularity_power
+    def applied(self, vectors: Vectors, data: Interactions) -> Vectors:
+        vectors = self._sharpened(vectors, data) if self.sharpening else vectors
+        lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors.items, vectors.items)), 1e-12)
+        factors = lengths ** (self.length_power - 1) * np.maximum(data.item_degrees, 1) ** self.popularity_power
         return replace(vectors, items=vectors.items * factors.astype(np.float32)[:, None])
 
-    def improved(self, score: Callable[["Scaling"], float], settings: Training) -> "Scaling":
-        """Climb to a peak of `score`, in the powers that were not set, and take it if it is clearly higher."""
-        given, score, best = (settings.length_power, settings.popularity_power), cache(score), self
-        while True:
-            choices = [
-                [now, *(round(now + move, 3) for move in (-step, step) if fixed is None and low <= now + move <= high)]
-                for now, fixed, step, (low, high) in zip(best, given, STEPS, LIMITS, strict=True)
-            ]
-            here, best = best, max((Scaling(*powers) for powers in product(*choices)), key=score)
-            if best == here:
-                return best if score(best) > (1 + NOISE) * score(self) else self
+    def improved(self, vectors: Vectors, probe: Probe, settings: Training) -> "Scaling":
+        """The best on `probe`, in the values that were not set, if that is clearly better."""
+
+        def score(values: dict[str, Any]) -> float:
+            return probe.score(Scaling(**values).applied(vectors, probe.train))[CRITERION]
+
+        ladders: dict[str, Any] = {name: ladder for name, ladder in LADDERS.items() if getattr(settings, name) is None}
+        return Scaling(**climb(self._asdict(), ladders, score, NOISE))
+
+    def _sharpened(self, vectors: Vectors, data: Interactions) -> Vectors:
+        edges, users = data.normalised, aligned(*vectors.users.shape)
+        terms: dict[str, Any] = {"scale": -self.sharpening, "base": vectors.users, "base_scale": 1}
+        product(edges.indptr, edges.indices, edges.data, vectors.items, users, **terms)
+        if vectors.fitted is None:
+            return replace(vectors, users=users)
+        sent = self.sharpening * vectors.items / np.sqrt(np.maximum(data.graph.sum(0), 1e-12))[:, None]
+        messages = None if vectors.messages is None else vectors.messages - sent
+        return replace(vectors, users=users, fitted=vectors.fitted - sent, messages=messages)

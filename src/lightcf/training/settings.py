@@ -23,15 +23,28 @@ class Training(Settings):
     lr_decay: float = Field(1, gt=0, le=1, description="Multiplies the rate every `lr_decay_steps` updates.")
     lr_decay_steps: int = Field(100, ge=1, description="Updates between decays.")
     lr_decays: int | None = Field(None, ge=0, description="The most decays; none for no limit.")
+    momentum: float = Field(0.9, ge=0, lt=1, description="Adam's β₁.")
+    second_momentum: float = Field(0.999, ge=0, lt=1, description="Adam's β₂.")
     weight_decay: float = Field(0, ge=0, description="Adds this multiple of each weight to its gradient.")
     average: float = Field(0.97, ge=0, lt=1, description="Decay of the delivered moving average; 0 for none.")
     length_power: float | None = Field(None, ge=-1, le=2, description="Power of an item's length in its scores.")
     popularity_power: float | None = Field(None, ge=-1, le=2, description="Power of an item's degree in its scores.")
+    sharpening: float | None = Field(
+        0, ge=-1, le=1, description="Share of one more layer taken off the users' vectors."
+    )
     epochs: int | None = Field(None, ge=1, description="Train exactly this long; none to stop on validation data.")
     max_epochs: int = Field(200, ge=1, description="The longest search for the best epoch.")
     patience: int = Field(8, ge=1, description="Epochs without a better validation score that end the search.")
+    tolerance: float = Field(
+        0, ge=0, description="A validation score better by less than this share earns no patience."
+    )
+    refit: float | None = Field(
+        None, gt=0, description="Share of the best epoch count to go on for; none to start afresh."
+    )
     validation: float = Field(0.1, gt=0, le=0.5, description="Share of the pairs held out for the search.")
-    validation_users: int = Field(8192, ge=1, description="The most users scored at each validation.")
+    validation_users: int | None = Field(
+        8192, ge=1, description="The most users scored each epoch; none to go by their cost."
+    )
 
     def rate(self, step: int) -> float:
         decays = step // self.lr_decay_steps
@@ -56,4 +69,5 @@ def resolve(model: str | Method | type[Method], preset: str | None, changes: dic
             )
         raise unknown(f"{kind.name} setting", name, sorted(known))
     own = {name: values.pop(name) for name in kind.model_fields if name in values}
-    return kind(**own), Training(**getattr(kind, "training", {}) | values)
+    training = Training(**getattr(kind, "training", {}) | values)
+    return kind(**own), Training.model_construct(set(values), **training.model_dump())  # marks only `values` as set

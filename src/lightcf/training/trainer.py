@@ -50,10 +50,7 @@ class Trainer:
         self.sampler = Sampler(graph.matrix, settings, negatives=model.paired_negatives)
         self._random(START, 0)
         given = start or model.initial_weights(graph)
-        initial = {
-            name: torch.as_tensor(values, dtype=torch.float32, device=device).detach() for name, values in given.items()
-        }
-        self.optimiser = Optimiser(initial, settings)
+        self.optimiser = Optimiser({name: self._placed(values) for name, values in given.items()}, settings)
         self._net = Network(graph, self.optimiser.weights, constants=model.constants(graph))
         self._terms: list[str] = []
 
@@ -91,19 +88,30 @@ class Trainer:
         }
 
     @torch.no_grad()
-    def vectors(self, *, whole: bool = False) -> Vectors:
-        """The model as plain arrays, with dropout and noise off. Ranking known users does not need it `whole`."""
+    def vectors(self) -> Vectors:
+        """The model as plain arrays, with dropout and noise off. They are enough to rank for known users."""
         net = replace(self._net, weights=self.optimiser.delivered)
         users, items = map(_plain, net.graph.sides(self.model.encode(net)))
         if not all(np.isfinite(np.einsum("ij,ij->i", side, side)).all() for side in (users, items)):
             raise Diverged(f"The vectors overflowed after step {self.position.steps:,}. Lower lr.")
-        if not whole:
-            return Vectors(users, items)
+        return Vectors(users, items)
+
+    def with_weights(self, vectors: Vectors) -> Vectors:
+        return replace(vectors, weights={name: _plain(values) for name, values in self.optimiser.delivered.items()})
+
+    @torch.no_grad()
+    def completed(self, vectors: Vectors) -> Vectors:
+        """Vectors from any step, which must have their weights, with the tables for fold-in and explanations."""
+        net = replace(self._net, weights={name: self._placed(values) for name, values in vectors.weights.items()})
         roots = np.sqrt(np.maximum(net.graph.matrix.sum(0), 1e-12))[:, None]
-        fitted = _plain(fitted_messages(net.graph, torch.from_numpy(users).to(self._device))) / roots
+        fitted = _plain(fitted_messages(net.graph, self._placed(vectors.users))) / roots
         sent = self.model.messages(net)
-        exact = None if sent is None else _plain(net.graph.sides(sent)[1]) / roots
-        return Vectors(users, items, fitted, exact, {name: _plain(values) for name, values in net.weights.items()})
+        return replace(
+            vectors, fitted=fitted, messages=None if sent is None else _plain(net.graph.sides(sent)[1]) / roots
+        )
+
+    def _placed(self, values: Tensor | np.ndarray) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=self._device).detach()
 
     def _random(self, stream: int, count: int) -> np.random.Generator:
         rng = np.random.default_rng([self._seed, stream, count])

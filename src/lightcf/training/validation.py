@@ -1,17 +1,23 @@
-"""Scores on held-out pairs, which decide when training stops."""
+"""Scores on held-out pairs, and choosing settings by them."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lightcf.data import Interactions
 from lightcf.evaluation import per_user_metrics
-from lightcf.recommender.popularity import Counts
 from lightcf.recommender.ranker import Ranker
 from lightcf.recommender.scorer import Scorer
-from lightcf.recommender.vectors import Vectors
-from lightcf.training.scaling import Scaling
 
 K = 20
 CRITERION = f"ndcg@{K}"
+METRICS = f"recall@{K}", CRITERION
+PAIRS_PER_USER, SCORES_PER_PAIR = 15, 140  # that cost as much as one user, and one pair, of an epoch
 
 
 def carve(data: Interactions, share: float, seed: int) -> tuple[Interactions, Interactions]:
@@ -19,22 +25,77 @@ def carve(data: Interactions, share: float, seed: int) -> tuple[Interactions, In
     return data.split(share, seed=seed, by="random" if data.times is None else "last")
 
 
-class Validation:
-    """The same sample of users each time, so that scores differ only through the model."""
+def affordable_users(data: Interactions) -> int:
+    """As many as can be scored in about an eighth of the time of LightGCN's epoch."""
+    epoch = len(data) + PAIRS_PER_USER * len(data.users)
+    return int(np.clip(SCORES_PER_PAIR * epoch // len(data.items), 2048, 8192))
 
-    def __init__(self, train: Interactions, held_out: Interactions, most_users: int, seed: int) -> None:
-        relevant = held_out.aligned(train.users, train.items).matrix
-        users = np.flatnonzero(np.diff(relevant.indptr) * np.diff(train.matrix.indptr).astype(bool))
-        self.users = np.sort(np.random.default_rng(seed).permutation(users)[:most_users])
-        self._train, self._relevant = train, relevant[self.users]
 
-    def score(self, vectors: Vectors, scaling: Scaling) -> dict[str, float]:
-        return self._score(scaling.applied(vectors, self._train.item_degrees))
+@dataclass(frozen=True)
+class Probe:
+    """Some users, and the pairs that their lists should hold."""
 
-    def _score(self, scorer: Scorer) -> dict[str, float]:
-        lists = Ranker(self._train, scorer).rank(self.users, K).items
-        metrics = per_user_metrics(lists, self._relevant, np.diff(self._relevant.indptr), K)
-        return {name: float(metrics[name].mean()) for name in (f"recall@{K}", CRITERION)}
+    train: Interactions
+    rows: np.ndarray
+    relevant: csr_array
+    sizes: np.ndarray
+    hidden: csr_array | None
+    repeats: bool
 
-    def popularity(self) -> dict[str, float]:
-        return self._score(Counts(self._train))
+    @classmethod
+    def of(cls, part: Interactions, train: Interactions, hidden: csr_array | None = None) -> Self:
+        sizes = np.diff(part.matrix.indptr)
+        users, relevant = np.flatnonzero(sizes), part.aligned(part.users, train.items).matrix
+        return cls(train, train.users.rows(part.users)[users], relevant[users], sizes[users], hidden, part is train)
+
+    @classmethod
+    def for_choosing(cls, part: Interactions, train: Interactions) -> Self:
+        """Without the users and items that training never met, on which all models do alike."""
+        probe = cls.of(part.aligned(train.users, train.items), train)
+        return probe[np.flatnonzero(np.diff(train.matrix.indptr)[probe.rows])]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, kept: np.ndarray) -> Self:
+        return replace(self, rows=self.rows[kept], relevant=self.relevant[kept], sizes=self.sizes[kept])
+
+    def sample(self, most: int, seed: int) -> Self:
+        return self[np.sort(np.random.default_rng(seed).permutation(len(self))[:most])]
+
+    def lists(self, scorer: Scorer) -> np.ndarray:
+        return Ranker(self.train, scorer, self.hidden).rank(self.rows, K, repeats=self.repeats).items
+
+    def per_user(self, lists: np.ndarray) -> dict[str, np.ndarray]:
+        return per_user_metrics(lists, self.relevant, self.sizes, K)
+
+    def means(self, lists: np.ndarray) -> dict[str, float]:
+        values = self.per_user(lists)
+        return {name: float(values[name].mean()) for name in METRICS}
+
+    def score(self, scorer: Scorer) -> dict[str, float]:
+        return self.means(self.lists(scorer))
+
+
+def climb(
+    start: dict[str, Any],
+    ladders: dict[str, Sequence[float]],
+    score: Callable[[dict[str, Any]], float],
+    margin: float = 0,
+    deadline: float = np.inf,
+) -> dict[str, Any]:
+    """Move one setting at a time along its ladder for as long as the score does not fall.
+
+    The peak must beat the start by the share `margin`, and nothing new is tried after the `deadline`.
+    """
+    scored = cache(lambda *values: score(dict(zip(start, values, strict=True))))
+    best, before = start, None
+    while best != before:
+        before = best
+        for name, ladder in ladders.items():
+            for further in ([v for v in ladder if v > best[name]], [v for v in ladder if v < best[name]][::-1]):
+                for trial in (best | {name: value} for value in further):
+                    if time.monotonic() > deadline or (gain := scored(*trial.values()) - scored(*best.values())) < 0:
+                        break
+                    best = trial if gain else best
+    return best if best != start and scored(*best.values()) > (1 + margin) * scored(*start.values()) else start

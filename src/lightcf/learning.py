@@ -1,0 +1,124 @@
+"""From one method and some data to a scorer, and the facts about it."""
+
+import math
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from lightcf.data import Interactions
+from lightcf.models import ClosedForm, Method, Model
+from lightcf.recommender.scorer import Scorer
+from lightcf.recommender.vectors import Vectors
+from lightcf.training.checkpoint import Checkpoint
+from lightcf.training.former import ADDED, under_former_defaults, without_added
+from lightcf.training.growing import grown
+from lightcf.training.loop import Run
+from lightcf.training.settings import Training, resolve
+from lightcf.training.validation import CRITERION, Probe, carve, climb
+
+CHOOSING_USERS = 4096
+
+
+class Learned(NamedTuple):
+    scorer: Scorer
+    about: dict[str, Any]
+
+
+@dataclass
+class Learner:
+    """Checkpoints go to `folder`, if there is one. A search ends early once the monotonic clock passes `deadline`."""
+
+    seed: int
+    device: torch.device
+    progress: bool = False
+    folder: Path | None = None
+    resume: bool = False
+    must_resume: bool = True  # otherwise a run that has no checkpoint starts afresh
+    deadline: float = math.inf
+    checkpoints: list[Checkpoint] = field(default_factory=list)
+    earlier_seconds: float = 0.0  # spent before resuming
+
+    def learn(self, data: Interactions, method: Method, training: Training, valid: Interactions | None) -> Learned:
+        if isinstance(method, Model):
+            return self._train(data, method.adapted(len(data)), training, valid, None)
+        assert isinstance(method, ClosedForm)
+        scores = None
+        if method.open_choices():
+            train, valid = carve(data, training.validation, self.seed) if valid is None else (data, valid)
+            method, scores = self._settle(method, Probe.for_choosing(valid, train).sample(CHOOSING_USERS, self.seed))
+        return Learned(method.solve(data, self.seed), self.facts(method) | {"validation": scores})
+
+    def renew(
+        self, learned: Learned, old: Interactions, new: Interactions, epochs: int, kind: type[Method] | None = None
+    ) -> Learned:
+        """The same model on other data. A trained one goes on from its weights for `epochs`."""
+        scorer, about = learned
+        if not isinstance(scorer, Vectors):
+            return self.learn(new, *resolve(kind or about["model"], None, about["settings"]), None)
+        settings = ADDED | about["settings"] | about["scaling"] | {"epochs": epochs}
+        model, training = resolve(kind or about["model"], None, settings)
+        assert isinstance(model, Model)
+        start = scorer.weights | {"table": grown(scorer.weights["table"], old, new)}
+        return self._train(new, model, training, None, start)
+
+    def facts(self, method: Method) -> dict[str, Any]:
+        """What is known of a method before any training."""
+        settings = method.model_dump(mode="json")
+        about = {"model": method.name, "seed": self.seed, "settings": settings}
+        return about | {"epochs": 0, "steps": 0, "history": [], "warnings": []}
+
+    def _settle(self, method: ClosedForm, probe: Probe) -> tuple[ClosedForm, dict[str, float] | None]:
+        """The method with the open choices that do best on `probe`, and its scores there."""
+        if not len(probe):
+            return method, None
+        solve, ladders = method.solver(probe.train, self.seed), method.open_choices()
+        found: dict[tuple[Any, ...], dict[str, float]] = {}
+
+        def variant(values: dict[str, Any]) -> ClosedForm:
+            return type(method)(**method.model_dump() | values)
+
+        def score(values: dict[str, Any]) -> float:
+            found[*values.values()] = scores = probe.score(solve(variant(values)))
+            return scores[CRITERION]
+
+        best = climb({name: getattr(method, name) for name in ladders}, {**ladders}, score, deadline=self.deadline)
+        return variant(best), found.get(tuple(best.values()))
+
+    def _train(
+        self,
+        data: Interactions,
+        model: Model,
+        training: Training,
+        valid: Interactions | None,
+        start: dict[str, np.ndarray] | None,
+    ) -> Learned:
+        sources = [
+            data.fingerprint,
+            None if valid is None else valid.fingerprint,
+            start and zlib.crc32(start["table"].data),
+        ]
+
+        def checkpoint_of(model: Model, training: Training) -> Checkpoint:
+            settings = without_added(model.model_dump(mode="json") | training.model_dump())
+            return Checkpoint(
+                self.folder or Path(), {"model": model.name, "seed": self.seed, "data": sources} | settings
+            )
+
+        if self.resume and not checkpoint_of(model, training).path.exists():
+            former = under_former_defaults(model, training)
+            model, training = former if checkpoint_of(*former).path.exists() else (model, training)
+        checkpoint = checkpoint_of(model, training) if self.folder else None
+        run = Run(data, valid, model, training, self.seed, self.device, checkpoint, self.progress, start, self.deadline)
+        if checkpoint:
+            self.checkpoints.append(checkpoint)
+            if self.resume and (self.must_resume or checkpoint.path.exists()):
+                run.resume()
+                self.earlier_seconds += run.seconds
+        scorer, about = run.train(), self.facts(model)
+        about["settings"] |= training.model_dump()
+        record = {name: value for name, value in asdict(run.record).items() if name not in ("phase", "best")}
+        return Learned(scorer, about | record)

@@ -1,0 +1,49 @@
+"""EASE (Steck, WWW 2019): a ridge regression of each item on all the others."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+from scipy.linalg.lapack import spotrf, spotri
+from threadpoolctl import threadpool_limits
+
+from lightcf.data import Interactions
+from lightcf.errors import LightcfError
+from lightcf.kernels.threads import thread_count
+from lightcf.models.base import ClosedForm
+from lightcf.recommender.item_matrices import ItemMatrix
+from lightcf.recommender.scorer import Scorer
+
+ROWS = 512  # of the matrix that are handled at a time, so that it is never copied
+
+
+class EASE(ClosedForm):
+    name: ClassVar[str] = "ease"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": {"l2": 500}}
+    choices: ClassVar[dict[str, list[Any]]] = {"l2": [3, 10, 30, 100, 300, 1000, 3000, 10_000]}
+
+    l2: float = Field(100, gt=0, description="Weight of the penalty.")
+    max_items: int = Field(
+        20_000, ge=1, description="The largest catalogue: memory grows with its square, time with its cube."
+    )
+
+    def solve(self, data: Interactions, seed: int) -> Scorer:
+        items, by_item = len(data.items), data.graph.T.tocsr()
+        if items > self.max_items:
+            raise LightcfError(
+                f"EASE would need {4 * items**2 / 1e9:,.1f} GB for {items:,} items, and max_items is "
+                f"{self.max_items:,}. Use chebycf, drop rare items with --min-count, or raise max_items."
+            )
+        matrix, blocks = np.zeros((items, items), np.float32), [slice(n, n + ROWS) for n in range(0, items, ROWS)]
+        for rows in blocks:
+            (by_item[rows] @ data.graph).toarray(out=matrix[rows])
+        matrix.flat[:: items + 1] += self.l2
+        with threadpool_limits(thread_count(), "blas"):
+            if spotrf(matrix.T, overwrite_a=True)[1] or spotri(matrix.T, overwrite_c=True)[1]:
+                raise LightcfError(f"With l2={self.l2:g} the matrix cannot be inverted. Raise l2.")
+        for rows in blocks:  # LAPACK fills one triangle
+            matrix[rows, rows.stop :] = matrix[rows.stop :, rows].T
+            matrix[rows, rows] += np.tril(matrix[rows, rows], -1).T
+        matrix /= -matrix.diagonal()
+        np.fill_diagonal(matrix, 0)
+        return ItemMatrix(data, matrix)

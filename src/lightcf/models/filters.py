@@ -1,0 +1,144 @@
+"""The graph filters GF-CF (Shen et al., 2021), BSPM (Choi et al., 2023) and ChebyCF (Kim et al., 2025)."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from numpy.polynomial import Chebyshev
+from numpy.polynomial.chebyshev import chebvander
+from pydantic import Field
+
+from lightcf.data import Interactions
+from lightcf.graph.svd import leading_svd
+from lightcf.models.base import ClosedForm
+from lightcf.recommender.scorer import Scorer
+from lightcf.recommender.spectral import Response, Spectral
+
+P, ONE = Chebyshev([0.5, -0.5]), Chebyshev([1])  # as series in I − 2P
+RANKS = [8, 16, 32, 64, 128, 256, 512]
+WEIGHTS = [0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8, 1.3, 2]
+
+
+class Shape(NamedTuple):
+    series: Chebyshev
+    basis_series: Chebyshev = ONE
+    basis_power: float = 0.5
+
+
+class GraphFilter(ClosedForm):
+    """A polynomial in P = R̃ᵀR̃, plus a projection onto the leading singular vectors of R̃."""
+
+    rank: int = Field(256, ge=1, le=4096, description="Singular vectors in the projection.")
+    low_pass: float = Field(0.3, ge=0, description="Weight of the projection; 0 switches it off.")
+    degree_power: float = Field(
+        0, ge=-1, le=1, description="Divides the history by degree to this power, and multiplies scores by it."
+    )
+
+    @abstractmethod
+    def shape(self) -> Shape: ...
+
+    def solve(self, data: Interactions, seed: int) -> Scorer:
+        return self._scorer(data, _basis(data, self.rank if self.low_pass else 0, seed))
+
+    def solver(self, data: Interactions, seed: int) -> Callable[[Any], Scorer]:
+        basis = _basis(data, max(self.rank, *self.open_choices().get("rank", [0])), seed)
+        return lambda variant: variant._scorer(data, basis)
+
+    def _scorer(self, data: Interactions, basis: np.ndarray) -> Spectral:
+        series, basis_series, basis_power = self.shape()
+        basis = np.ascontiguousarray(basis[:, : self.rank if self.low_pass else 0])
+        powers = np.array([self.degree_power, basis_power])
+        return Spectral(data, Response(series.coef, basis, (basis_series * self.low_pass).coef, powers))
+
+
+def _basis(data: Interactions, rank: int, seed: int) -> np.ndarray:
+    return leading_svd(data.normalised, rank, seed).right if rank else np.empty((len(data.items), 0), np.float32)
+
+
+GFCF_PAPER = {"rank": 256, "low_pass": 0.3, "degree_power": 0}
+
+
+class GFCF(GraphFilter):
+    """One step through the graph."""
+
+    name: ClassVar[str] = "gfcf"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": GFCF_PAPER,
+        "paper:gowalla": GFCF_PAPER,
+        "paper:yelp2018": GFCF_PAPER,
+        "paper:amazon-book": GFCF_PAPER | {"low_pass": 0},
+    }
+    choices: ClassVar[dict[str, list[Any]]] = {
+        "rank": RANKS,
+        "low_pass": WEIGHTS,
+        "degree_power": [-0.2, -0.1, 0, 0.1, 0.2, 0.3],
+    }
+
+    def shape(self) -> Shape:
+        return Shape(P)
+
+
+SHARPENING = {"time": 2.5, "steps": 1, "method": "rk4", "merge": "early", "averaged": False}
+BSPM_PAPER = SHARPENING | {"rank": 448, "low_pass": 0.2, "degree_power": 0}
+
+
+class BSPM(GraphFilter):
+    """GF-CF's blur, then sharpened by following ds/dt = −sP."""
+
+    name: ClassVar[str] = "bspm"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": BSPM_PAPER,
+        "paper:gowalla": BSPM_PAPER,
+        "paper:yelp2018": BSPM_PAPER | {"rank": 384, "low_pass": 0.3, "time": 1.2, "method": "euler", "averaged": True},
+        "paper:amazon-book": BSPM_PAPER | {"low_pass": 0, "time": 2.2, "steps": 2},
+    }
+    choices: ClassVar[dict[str, list[Any]]] = GFCF.choices | {"time": [0, 0.5, 1, 1.5, 2, 2.5]}
+
+    time: float = Field(1.5, ge=0, le=10, description="How long the sharpening runs.")
+    steps: int = Field(1, ge=1, le=8, description="Steps that it takes.")
+    method: Literal["euler", "rk4"] = Field("rk4", description="The kind of step.")
+    merge: Literal["early", "late"] = Field("early", description="Add the projection before or after sharpening.")
+    averaged: bool = Field(False, description="Score by the mean of the blurred and the sharpened.")
+
+    def shape(self) -> Shape:
+        terms = range(2 if self.method == "euler" else 5)
+        sharpen = sum((-self.time / self.steps * P) ** n / math.factorial(n) for n in terms) ** self.steps
+        series, basis_series = P * sharpen, sharpen if self.merge == "early" else ONE
+        return Shape((P + series) / 2, basis_series / 2) if self.averaged else Shape(series, basis_series)
+
+
+CHEBYCF_PAPER = {"order": 8, "flatness": 1.5, "rank": 512, "low_pass": 0.2, "degree_power": 0.4}
+
+
+class ChebyCF(GraphFilter):
+    """A Chebyshev series for a response that falls from 1 to 0, with a plateau in the middle."""
+
+    name: ClassVar[str] = "chebycf"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": CHEBYCF_PAPER,
+        "paper:gowalla": CHEBYCF_PAPER,
+        "paper:amazon-book": CHEBYCF_PAPER | {"flatness": 10, "degree_power": 0},
+    }
+    choices: ClassVar[dict[str, list[Any]]] = {
+        "rank": RANKS,
+        "low_pass": WEIGHTS,
+        "degree_power": [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
+        "flatness": [0.5, 1, 1.5, 2.5, 5, 10],
+    }
+
+    degree_power: float = Field(0.3, ge=-1, le=1, description=GraphFilter.model_fields["degree_power"].description)
+    order: int = Field(8, ge=1, le=64, description="Degree of the polynomial.")
+    flatness: float = Field(1.5, gt=0, description="Widens the plateau; 1 is a straight line.")
+
+    def shape(self) -> Shape:
+        # The response is sampled at other points than the basis. That is not interpolation, but it is the model.
+        places = np.arange(self.order, -1, -1)
+        points = np.cos(places * np.pi / self.order).round(3)
+        response = (0.5 - 0.5 * np.sign(points) * np.abs(points) ** self.flatness).round(3)
+        series = (
+            2 / (self.order + 1) * response @ chebvander(np.cos((places + 0.5) * np.pi / (self.order + 1)), self.order)
+        )
+        series[0] /= 2
+        return Shape(Chebyshev(series), basis_power=0)

@@ -1,0 +1,111 @@
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+import lightcf
+from lightcf.auto.reranking import cross_fitted
+from lightcf.recommender.blend import Blend, Shortlists
+from lightcf.training.trainer import Trainer
+from lightcf.training.validation import Probe, climb
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return lightcf.sample_shop().split(0.2, seed=0)
+
+
+@pytest.fixture(scope="module")
+def blend(shop):
+    """Two members joined by hand, so that these tests do not depend on what `auto` prefers."""
+    train, valid = shop[0].compact().split(0.1, seed=0)
+    members = [
+        lightcf.fit(train, valid=valid, dim=8, epochs=5),
+        lightcf.fit(train, "itemknn", preset="paper", valid=valid),
+    ]
+    data, scorers = members[0].data, [member.scorer for member in members]
+    draft, probe = Blend(data, scorers, None), Probe.for_choosing(valid, data)
+    shortlists = draft.shortlists(probe.rows)
+    reranker, _ = cross_fitted(draft.features(shortlists), shortlists, probe, 0)
+    about = members[0].about | {"model": "auto", "members": [member.about for member in members], "reason": ""}
+    return lightcf.Recommender(data, Blend(data, scorers, reranker), about)
+
+
+def test_auto_says_what_it_chose_and_is_about_as_good_as_the_best(shop):
+    train, test = shop
+    model = lightcf.fit(train, "auto")
+    tried, reason = model.about["tried"], model.about["reason"]
+    assert list(tried) == ["popularity", "itemknn", "gfcf", "lightgcn", "ease", "chebycf", "blend"]
+    assert max(tried, key=lambda name: tried[name]["ndcg@20"]) in reason.split(",")[0]
+    assert len(model.data) == len(train)
+    singles = (lightcf.fit(train, name).evaluate(test)["ndcg@20"] for name in ("lightgcn", "chebycf"))
+    assert model.evaluate(test)["ndcg@20"] > 0.98 * max(singles)
+
+
+def test_a_spent_budget_still_gives_a_model(planted):
+    model = lightcf.fit(planted[0], "auto", budget=1e-9)
+    assert (list(model.about["tried"]), len(model.about["skipped"])) == (["popularity"], 5)
+    assert len(model.recommend("3")) == 10
+
+
+def test_auto_resumes_to_the_same_file(planted, monkeypatch):
+    lightcf.fit(planted[0], "auto", out="whole.safetensors")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(
+            Trainer, "close_epoch", lambda self, close=Trainer.close_epoch: signal.raise_signal(2) or close(self)
+        )
+        lightcf.fit(planted[0], "auto")
+    lightcf.fit(planted[0], "auto", out="resumed.safetensors", resume=True)
+    assert Path("resumed.safetensors").read_bytes() == Path("whole.safetensors").read_bytes()
+    assert not list(Path().glob("*.checkpoint"))
+
+
+def test_a_blend_has_one_order_whatever_is_asked(blend):
+    users = blend.data.users.text[:70].to_pylist()
+    whole = blend.recommend(users[5], k=10_000).to_pydict()
+    assert whole["score"] == sorted(whole["score"], reverse=True)
+    assert blend.recommend(users, k=20)["item"][100:120].to_pylist() == whole["item"][:20]
+    assert blend.recommend(users[5], k=10_000, only=whole["item"][::7])["item"].to_pylist() == whole["item"][::7]
+    lead = lightcf.Recommender(blend.data, blend.scorer.members[0]).recommend(users[5], k=10_000).to_pydict()
+    assert whole["item"][:128] != lead["item"][:128]
+    assert whole["item"][128:] == lead["item"][128:]
+
+
+@pytest.mark.parametrize("place", [0, 140])
+def test_a_blend_explains_items_on_and_off_its_shortlist(blend, place):
+    user = blend.data.users.text[5].as_py()
+    row = blend.recommend(user, k=141).to_pylist()[place]
+    assert sum(blend.explain(user, row["item"])["contribution"].to_pylist()) == pytest.approx(row["score"], abs=1e-4)
+
+
+def test_a_blend_is_saved_and_updated_whole(blend):
+    blend.save("blend.safetensors")
+    loaded, users = lightcf.load("blend.safetensors"), blend.data.users.text[:9].to_pylist()
+    assert loaded.recommend(users).equals(blend.recommend(users))
+    liked = blend.data.items.text[:4].to_pylist()
+    updated = lightcf.update(loaded, {"user": ["new"] * 4, "item": liked}, remove_users=users[0])
+    assert [member.kind for member in updated.scorer.members] == ["vectors", "neighbours"]
+    assert updated.recommend([users[0], "new"], k=1)["fallback"].to_pylist() == [True, False]
+    assert len(loaded.recommend(history=liked)) == 10
+
+
+@pytest.mark.parametrize("signal_strength", [0, 2])
+def test_the_reranker_finds_a_real_signal_and_is_not_credited_for_noise(signal_strength):
+    rng, users = np.random.default_rng(0), 400
+    items = np.tile(np.arange(100, dtype=np.int32), (users, 1))
+    features = rng.normal(size=(users, 100, 6)).astype(np.float32)
+    liked = (signal_strength * features[..., 4] + rng.gumbel(size=items.shape)).argmax(1)
+    probe = Probe(None, np.arange(users), csr_array(np.eye(100)[liked]), np.ones(users, int), None, False)
+    _, lists = cross_fitted(features, Shortlists(items, features[..., :2], probe.sizes), probe, 0)
+    assert probe.means(lists)["recall@20"] == pytest.approx(0.83 if signal_strength else 0.2, abs=0.06)
+
+
+def test_a_climb_reaches_the_peak_unless_the_gain_is_within_the_margin():
+    def height(at):
+        return 100 - (at["x"] - 3) ** 2 - (at["y"] - at["x"] / 3) ** 2
+
+    start, ladders = {"x": 0, "y": 5}, {"x": range(9), "y": range(9)}
+    assert climb(start, ladders, height) == {"x": 3, "y": 1}
+    assert climb(start, ladders, height, margin=0.6) == start

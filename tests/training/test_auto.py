@@ -6,6 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import lightcf
+from lightcf.auto.choosing import CANDIDATES
 from lightcf.auto.reranking import cross_fitted
 from lightcf.recommender.blend import Blend, Shortlists
 from lightcf.training.trainer import Trainer
@@ -37,8 +38,8 @@ def test_auto_says_what_it_chose_and_is_about_as_good_as_the_best(shop):
     train, test = shop
     model = lightcf.fit(train, "auto")
     tried, reason = model.about["tried"], model.about["reason"]
-    assert list(tried) == ["popularity", "itemknn", "gfcf", "lightgcn", "ease", "chebycf", "blend"]
-    assert max(tried, key=lambda name: tried[name]["ndcg@20"]) in reason.split(",")[0]
+    assert list(tried) == [*CANDIDATES, "blend"]
+    assert f"{max(tried[name]['ndcg@20'] for name in CANDIDATES):.4f}" in reason
     assert len(model.data) == len(train)
     singles = (lightcf.fit(train, name).evaluate(test)["ndcg@20"] for name in ("lightgcn", "chebycf"))
     assert model.evaluate(test)["ndcg@20"] > 0.98 * max(singles)
@@ -46,7 +47,7 @@ def test_auto_says_what_it_chose_and_is_about_as_good_as_the_best(shop):
 
 def test_a_spent_budget_still_gives_a_model(planted):
     model = lightcf.fit(planted[0], "auto", budget=1e-9)
-    assert (list(model.about["tried"]), len(model.about["skipped"])) == (["popularity"], 5)
+    assert (list(model.about["tried"]), len(model.about["skipped"])) == (["popularity"], len(CANDIDATES) - 1)
     assert len(model.recommend("3")) == 10
 
 

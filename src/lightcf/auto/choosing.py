@@ -12,20 +12,23 @@ from lightcf.data import Interactions
 from lightcf.learning import Learned, Learner
 from lightcf.models import Auto
 from lightcf.recommender.blend import Blend, Reranker
+from lightcf.training.scaling import NOISE
 from lightcf.training.settings import resolve
 from lightcf.training.validation import CRITERION, Probe, carve
 
-# In the order of trying, each with the share of the budget by which its search ends. The rest is for refitting.
+# A model and perhaps a preset, in the order of trying, each with the share of the budget by which its search ends.
 CANDIDATES = {
-    "popularity": 0.0,
+    "popularity": math.inf,
     "itemknn": 0.08,
     "gfcf": 0.16,
     "lightgcn": 0.45,
-    "ease": 0.52,
+    "itemknn paper": 0.5,  # its few neighbours make it unlike the others
+    "ease": 0.55,
     "chebycf": 0.6,
+    "mf": 0.65,
     "simgcl": 0.65,
 }
-BLEND_BY = 0.7
+BLEND_BY = 0.7  # the rest is for refitting
 HELD_OUT, MOST_USERS = 0.1, 32_768
 FEWEST_BLENDING_USERS = 100
 EASE_ITEMS = 12_000
@@ -50,12 +53,13 @@ def choose(learner: Learner, data: Interactions, settings: Auto, valid: Interact
     scores: dict[str, dict[str, float]] = {}
     skipped = {}
     for name, share in CANDIDATES.items():
-        learner.deadline = started + share * budget if share else math.inf
+        learner.deadline = started + share * budget
         if obstacle := _obstacle(name, train) or ("no time was left" if time.monotonic() > learner.deadline else ""):
             skipped[name] = obstacle
             log.info("Skipping %s: %s.", name, obstacle)
             continue
-        tried[name] = learner.learn(train, *resolve(name, None, {}), held_out)
+        model, _, preset = name.partition(" ")
+        tried[name] = learner.learn(train, *resolve(model, preset or None, {}), held_out)
         scores[name] = probe.score(tried[name].scorer)
         log.info("%s has %s %.4f on validation data.", name, CRITERION, scores[name][CRITERION])
     learner.deadline = math.inf
@@ -69,7 +73,8 @@ def choose(learner: Learner, data: Interactions, settings: Auto, valid: Interact
         fitted, lists = cross_fitted(draft.features(shortlists), shortlists, probe, learner.seed)
         scores["blend"] = probe.means(lists)
         del draft, shortlists
-        if (blended := scores["blend"][CRITERION]) > best:
+        # The best alone was tuned and picked on these same pairs, which flatters it.
+        if (blended := scores["blend"][CRITERION]) > best * (1 - NOISE):
             names, reranker = personal, fitted
             reason = (
                 f"Chose a blend of {', '.join(names)}. On validation users that it was not fitted to, its "
@@ -114,7 +119,7 @@ def _obstacle(name: str, data: Interactions) -> str:
         return f"there are over {EASE_ITEMS:,} items"
     if name in ("gfcf", "chebycf") and len(data.users) * len(data) > FILTER_WORK:
         return "its lists would take too long on so much data"
-    if name == "itemknn" and np.square(np.diff(data.matrix.indptr), dtype=float).sum() > NEIGHBOUR_WORK:
+    if name.startswith("itemknn") and np.square(np.diff(data.matrix.indptr), dtype=float).sum() > NEIGHBOUR_WORK:
         return "the histories are too long"
     if name == "simgcl" and len(data) + 10 * (len(data.users) + len(data.items)) > CONTRAST_WORK:
         return "it is slow, and helps only on small data"

@@ -4,7 +4,7 @@ from comparing import assert_matches, normal
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from lightcf.ops import logsumexp, softmax
+from lightcf.ops import cosine_softmax, distinct, logsumexp, softmax
 
 
 def check(anchors, candidates, device, temperature=0.7, bias=None, skip_own=False, tolerance=1e-4):
@@ -69,3 +69,19 @@ def test_either_table_may_be_constant(path):
 def test_shapes_must_fit(candidates, bias):
     with pytest.raises(ValueError, match="do not fit"):
         logsumexp(normal(2, 4, 8), normal(*candidates), 1, bias=normal(*bias))
+
+
+@given(st.integers(1, 400), st.sampled_from([1, 8, 32, 33, 70]), st.integers(1, 20), st.sampled_from([0.01, 0.2]))
+def test_the_fused_cosine_softmax_matches_the_portable_one_in_float64(pairs, dim, groups, temperature):
+    torch.manual_seed(0)
+    table, users, items = (
+        torch.randn(700, dim),
+        torch.randint(500, (pairs,)).int(),
+        torch.randint(500, 700, (pairs,)).int(),
+    )
+    arguments = users, items, distinct(users, 700), torch.randint(500, 700, (groups, 131)).int(), temperature, 0.9
+    tables = table.requires_grad_(), table.detach().double().requires_grad_()
+    found, wanted = (3 * cosine_softmax(each, *arguments) for each in tables)
+    assert found.item() == pytest.approx(wanted.item(), rel=1e-4, abs=1e-4)
+    found, wanted = torch.autograd.grad(found + wanted, tables)
+    torch.testing.assert_close(found.double(), wanted, atol=1e-3 * (1 + wanted.abs().max().item()), rtol=0)

@@ -15,7 +15,7 @@ ROWS, DEPTH = 128, 128  # of a block, whose part of each operand stays in the ca
 
 
 @kernel
-def _multiply(
+def multiply_rows(
     start: int,
     stop: int,
     left: np.ndarray,
@@ -61,5 +61,5 @@ def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None,
             done += width * len(panels)
             arguments = left, windows(right, width), windows(out, width), columns, panels, add
             work = left.size * max(width, 8) * len(panels) // 16
-            spread(_multiply, len(left), *arguments, work=work, parts=4 if len(left) > len(right) else 1)
+            spread(multiply_rows, len(left), *arguments, work=work, parts=4 if len(left) > len(right) else 1)
     return out

@@ -18,10 +18,17 @@ def gather(start: int, stop: int, table: np.ndarray, rows: np.ndarray, out: np.n
 
 @kernel
 def scatter(
-    start: int, stop: int, table: np.ndarray, rows: np.ndarray, factors: np.ndarray, to: np.ndarray, out: np.ndarray
+    start: int,
+    stop: int,
+    table: np.ndarray,
+    rows: np.ndarray,
+    factors: np.ndarray,
+    to: np.ndarray,
+    add: bool,
+    out: np.ndarray,
 ) -> None:
-    """Make rows `start:stop` of `out` the sums of `factors[n] · table[rows[n]]`, each added to row `to[n]`."""
-    for row in range(start, stop):
+    """Add `factors[n] · table[rows[n]]` to row `to[n]` of `out[start:stop]`, which unless `add` starts at zero."""
+    for row in range(start, start if add else stop):
         store(out, row, filled(out, 0))
     mine = np.empty(len(to) + 1, np.int32)
     count = 0

@@ -14,7 +14,7 @@ ROUNDER = 1.5 * 2**23  # adding this to a float32 drops its fraction
 
 
 @kernel
-def _exp(x: Any) -> Any:
+def exp(x: Any) -> Any:
     """exp of a vector at or below 0, to float32 precision. The floor keeps slow subnormal numbers away."""
     x = maximum(-50, x)
     twos = (x * LOG2_E + ROUNDER) - ROUNDER
@@ -67,10 +67,10 @@ def _attend(
             earlier = peak
             for j in range(len(block)):
                 peak = maximum(peak, load(tile, logits + j) + bias[group, offset + j])
-            shrink = _exp(earlier - peak)
+            shrink = exp(earlier - peak)
             mass = mass * shrink
             for j in range(len(block)):
-                share = _exp(load(tile, logits + j) + bias[group, offset + j] - peak)
+                share = exp(load(tile, logits + j) + bias[group, offset + j] - peak)
                 mass += share
                 store(tile, logits + j, share * key_weights[group, offset + j])
             for k in range(0, dim if mean.size else 0, 4):

@@ -10,7 +10,7 @@ from torch.nn.functional import softplus
 
 from lightcf.graph import Graph
 from lightcf.models.batch import Batch
-from lightcf.ops import Draws, logsumexp, normalize, pair_dots, take
+from lightcf.ops import Draws, cosine_softmax, logsumexp, normalize, pair_dots, take
 from lightcf.settings import Settings
 
 COSINE_TEMPERATURE = "Divides the cosines in `softmax` and `bsl`; none to follow the number of pairs."
@@ -65,12 +65,8 @@ class RankingLoss(Settings):
         return (1 - _margins(vectors, batch)).relu().sum() / self.hinge_divisor
 
     def _softmax(self, vectors: Tensor, batch: Batch) -> Tensor:
-        """The log-sum-exp depends on the user alone, so each distinct user pays for it once."""
-        units, users = normalize(vectors), batch.distinct_users
-        negatives = take(units, batch.negatives).unflatten(0, (-1, self.negatives))
-        spread = logsumexp(take(units, users.values), negatives, self.ranking_temperature)
-        match = pair_dots(units, batch.users, batch.positives).mean() / self.ranking_temperature
-        return self.kappa * (spread * users.counts).sum() / len(batch) - match
+        negatives, pairs = batch.negatives.view(-1, self.negatives), (batch.users, batch.positives)
+        return cosine_softmax(vectors, *pairs, batch.distinct_users, negatives, self.ranking_temperature, self.kappa)
 
     def _bsl(self, vectors: Tensor, batch: Batch) -> Tensor:
         users, items = _unit_pairs(vectors, batch)

@@ -4,6 +4,7 @@ Each has two paths: Numba kernels with a hand-written backward pass for float32 
 for everything else. The portable path keeps shapes fixed and never waits for the device.
 """
 
+from lightcf.ops.cosine_softmax import cosine_softmax
 from lightcf.ops.dense import inner, times
 from lightcf.ops.distinct import Distinct, distinct
 from lightcf.ops.draws import Draws
@@ -13,6 +14,7 @@ from lightcf.ops.softmax import logsumexp
 __all__ = [
     "Distinct",
     "Draws",
+    "cosine_softmax",
     "distinct",
     "inner",
     "logsumexp",

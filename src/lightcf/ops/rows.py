@@ -20,7 +20,7 @@ def _fill(kernel: Callable[..., None], count: int, dim: int, *args: Any, parts: 
 
 
 def _scatter(table: Tensor, rows: Tensor, factors: Tensor, to: Tensor, count: int) -> Tensor:
-    arguments = vectors(table), array(rows), array(factors), array(to)
+    arguments = vectors(table), array(rows), array(factors), array(to), False
     return _fill(kernels.scatter, count, table.shape[1], *arguments, parts=1)
 
 
@@ -69,8 +69,12 @@ class _PairDots(Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         table, left, right = ctx.saved_tensors
-        partners, rows = torch.cat([right, left]), torch.cat([left, right])
-        return _scatter(table, partners, gradient.repeat(2), rows, len(table)), None, None
+        return pair_slopes(table, left, right, gradient), None, None
+
+
+def pair_slopes(table: Tensor, left: Tensor, right: Tensor, factors: Tensor) -> Tensor:
+    """The gradient of `factors · pair_dots(table, left, right)`, on the compiled path."""
+    return _scatter(table, torch.cat([right, left]), factors.repeat(2), torch.cat([left, right]), len(table))
 
 
 def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ import pytest
 import lightcf
 from lightcf.data import Dataset
 from lightcf.study import estimate
+from lightcf.study.tuning import space_of
 from lightcf.study.verdict import verdict
 
 
@@ -120,6 +121,13 @@ def test_an_outside_model_with_its_own_search_space(study):
     (series,) = study([Scaled(dim=6)], trials=2).series
     assert [list(each["settings"]) for each in series.trials] == [[], ["factor"]]
     assert (series.cell.label, series.cell.settings["dim"]) == ("scaled", 6)
+
+
+def test_the_default_settings_lie_in_the_search_space(study):
+    for cell in (each.cell for each in study(["lightgcn", "mf"], epochs=1).series):
+        for name, values in space_of(cell).items():
+            value = cell.settings[name]
+            assert value in values if isinstance(values, list) else values[0] < value < values[1]
 
 
 def test_tuning_prunes_and_resumes_exactly(planted):

@@ -47,9 +47,10 @@ def test_the_audit_files_are_valid(shop, cli, name, models, seeds):
 
 
 def test_tune_prints_a_command_that_works(shop, cli):
-    printed = cli("tune", "train.csv", "--model", "lightgcl", "--trials", 2, "--epochs", 2, "--set", "dim=8").stdout
+    flags = "--model lightgcl --trials 2 --epochs 2 --set dim=8 --user-col item --item-col user --header"
+    printed = cli("tune", "train.csv", *flags.split()).stdout
     command = shlex.split(printed.partition("lightcf ")[2].replace("DATA", "train.csv"))
-    assert cli(*command, "--json").json["model"] == "lightgcl"
+    assert {"model": "lightgcl", "users": 60}.items() <= cli(*command, "--json").json.items()
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,11 @@ def test_tune_prints_a_command_that_works(shop, cli):
         ("compare train.csv --models mf --out test.csv", "Cannot create"),
         ("compare train.csv --models mf --ray local", "running Ray cluster"),
         ("compare train.csv --study train.csv", "Cannot read the study file"),
-        ("tune train.csv --model popularity", "one trained model"),
+        ("compare train.csv --models mf,ease --set max_items=9", "max_items is 9"),
+        ("compare train.csv --models ease --preset paper:gowalla", "Unknown ease preset"),
+        ("compare train.csv --models ease --no-baselines --set dim=8", "Unknown setting 'dim'"),
+        ("tune train.csv --model ease", "lightcf fit DATA --model ease"),
+        ("tune train.csv --model auto", "for trained models"),
         ("tune train.csv --trials 0", "trials must be"),
     ],
 )
@@ -79,6 +84,23 @@ def test_mistakes(shop, cli, command, message):
     assert (outcome.status, outcome.stdout) == (2, "")
     assert message in outcome.stderr
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[models]\nmf = { preset = ["paper"] }', "a preset is a name"),
+        ('models = "mf"\nread = { usr = "user" }', "Did you mean 'user'"),
+        ('models = "mf"\nread = { min_count = "many" }', "min_count='many'"),
+        ('[[models]]\nmodel = "mf"', "need labels"),
+        ('models = "mf"\nseed = 2', "Did you mean 'seeds'"),
+    ],
+)
+def test_mistakes_in_a_study_file(shop, cli, text, message):
+    Path("a.toml").write_text(text)
+    outcome = cli("compare", "train.csv", "--study", "a.toml", "--out", "out")
+    assert (outcome.status, outcome.stdout) == (2, "")
+    assert message in outcome.stderr
 
 
 def test_a_missing_extra_names_its_install_command():

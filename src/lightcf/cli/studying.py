@@ -1,5 +1,6 @@
 """Commands that run studies."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ import lightcf
 from lightcf.cli.display import note, plain, print_result, print_rows
 from lightcf.cli.learning import Device
 from lightcf.cli.options import Changes, Data, Json, Threads, parse_changes, reads_data
+from lightcf.data.options import flag
 
 Preset = Annotated[str | None, Option(help="'paper' or 'paper:SET' for the authors' settings.")]
 Epochs = Annotated[int | None, Option(help="Train this long, or at least this long with --max-epochs.")]
@@ -36,7 +38,7 @@ def compare(
     max_epochs: MaxEpochs = None,
     patience: Patience = None,
     every: Every = None,
-    trials: Annotated[int | None, Option(help="Tuning trials for each model under each sampler.")] = None,
+    trials: Annotated[int | None, Option(help="Tuning trials for each trained model under each sampler.")] = None,
     baselines: Annotated[bool | None, Option(help="Add popularity and MF.  [default: yes]")] = None,
     ablations: Annotated[bool | None, Option(help="Add each model with its contrast off.  [default: yes]")] = None,
     estimate: Annotated[bool, Option("--estimate", help="Only estimate the time.")] = False,
@@ -59,6 +61,8 @@ def compare(
     if estimate:
         left = estimated(data, _names(models), out=out, **options)
         least, most = left.pop("seconds")
+        if left["untimed"]:
+            note(f"The estimate leaves out the time of {', '.join(left['untimed'])}.")
         print_result(left | {"least_seconds": round(least), "most_seconds": round(most)}, as_json)
         return
     try:
@@ -96,7 +100,7 @@ def tune(
     as_json: Json = False,
     reading: dict[str, Any],
 ) -> None:
-    """Search a model's settings on validation data."""
+    """Search a trained model's settings on validation data."""
     settings = parse_changes(changes, sampler=sampler)
     options: dict[str, Any] = {"preset": preset, "settings": settings, "read": reading, "match_pairs": False}
     options |= {"epochs": epochs, "max_epochs": max_epochs, "patience": patience, "every": every}
@@ -107,6 +111,8 @@ def tune(
     print_rows([("model", model), ("validation ndcg@20", found["validation"]), *found["tuned"].items()])
     flags = [f"--model {model}", *[f"--preset {preset}"] * bool(preset), f"--epochs {found['settings']['epochs']}"]
     flags += [f"--set {name}={value}" for name, value in (settings | found["tuned"]).items()]
+    for name, value in reading.items():
+        flags.append(flag("no_" * (not value) + name) if type(value) is bool else shlex.join([flag(name), str(value)]))
     print(plain(f"\nTo train it: lightcf fit DATA {' '.join(flags)}"))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from lightcf.errors import LightcfError
-from lightcf.models import ClosedForm, Contrastive, Method, Model
+from lightcf.models import EASE, ClosedForm, Contrastive, Method, Model
 from lightcf.settings import unknown
 from lightcf.study.plan import Plan
 from lightcf.study.sampling import Diagnosis, Samplers
@@ -81,8 +81,10 @@ class Schedule(NamedTuple):
 def cells_of(plan: Plan, split: Split) -> list[Cell]:
     samplers, cells = Samplers(split), []
     for cell in _models(plan):
+        if isinstance(cell.method, EASE) and len(split.train.items) > cell.method.max_items:
+            cell.method.solve(split.train, 0)  # it refuses now, and not after the other models' runs
         if not isinstance(cell.method, Model):
-            cells.append(cell)
+            cells.append(_reopened(cell) if plan.trials else cell)
             continue
         for name in dict.fromkeys(plan.samplers or [cell.training.sampler]):
             training = cell.training.model_copy(update={"sampler": name})
@@ -92,11 +94,25 @@ def cells_of(plan: Plan, split: Split) -> list[Cell]:
     return cells
 
 
+def _reopened(cell: Cell) -> Cell:
+    """Where trained models are tuned, a training-free one is not held to its preset either."""
+    left_open = getattr(cell.method, "choices", {}).keys() - cell.fixed
+    return replace(cell, method=type(cell.method)(**cell.method.model_dump(exclude_unset=True, exclude=left_open)))
+
+
 def _models(plan: Plan) -> Iterator[Cell]:
     """The models that were asked for, their ablations, and the baselines that are not among them."""
     named = {label: _resolved(label, spec, plan) for label, spec in plan.models.items()}
     cells = [cell for cell, _ in named.values()]
-    for name in plan.settings.keys() - {name for _, used in named.values() for name in used}:
+    present = {cell.method.name for cell in cells} | named.keys()
+    # MF takes no preset and no other model's shape: a baseline should be as strong as it can be.
+    shared = {name: plan.settings[name] for name in plan.settings.keys() & {"dim", *Training.model_fields} - STUDY_WIDE}
+    baselines = {
+        name: settings
+        for name, settings in (("mf", shared), ("popularity", {}))
+        if plan.baselines and name not in present
+    }
+    for name in set(plan.settings).difference(*baselines.values(), *(used for _, used in named.values())):
         raise unknown("setting", name, sorted({key for cell in cells for key in _setting_names(cell.method)}))
     for cell in cells:
         yield cell
@@ -104,12 +120,8 @@ def _models(plan: Plan) -> Iterator[Cell]:
         if plan.ablations and isinstance(cell.method, Contrastive) and cell.method.contrast and label not in named:
             method = cell.method.model_copy(update={"contrast": 0.0})
             yield Cell(label, method, cell.training, cell.fixed | {"contrast"}, ablates=cell.label)
-    present = {cell.method.name for cell in cells} | named.keys()
-    # MF takes no preset and no other model's shape: a baseline should be as strong as it can be.
-    shared = {name: value for name, value in plan.settings.items() if name in ("dim", *Training.model_fields)}
-    for name, settings in (("mf", shared), ("popularity", {})):
-        if plan.baselines and name not in present:
-            yield Cell(name, *resolve(name, None, settings), frozenset(settings))
+    for name, settings in baselines.items():
+        yield Cell(name, *resolve(name, None, settings), frozenset(settings))
 
 
 def _resolved(label: str, spec: dict[str, Any], plan: Plan) -> tuple[Cell, set[str]]:
@@ -117,7 +129,7 @@ def _resolved(label: str, spec: dict[str, Any], plan: Plan) -> tuple[Cell, set[s
     own = dict(spec)
     model = own.pop("model", label)
     plain = resolve(model, None, {})[0]
-    preset = own.pop("preset", plan.preset if isinstance(plain, Model) else None)
+    preset = own.pop("preset", plan.preset if isinstance(plain, Model) or plain.presets else None)
     arguments = model.model_fields_set if isinstance(model, Method) else set()
     shared = {name: value for name, value in plan.settings.items() if name in _setting_names(plain)}
     scoped = {name: name.rpartition(".")[2] for name in plan.settings if _key(name.rpartition(".")[0]) == _key(label)}

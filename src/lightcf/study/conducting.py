@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lightcf.errors import LightcfError, whole_number
+from lightcf.models import Popularity
 from lightcf.study.cells import Cell, Schedule, cells_of
 from lightcf.study.plan import Plan
 from lightcf.study.report import write_report
@@ -55,7 +56,10 @@ def compare(data: Any = None, models: Any = None, *, out: Folder, **options: Any
 
 
 def estimate(data: Any = None, models: Any = None, *, out: Folder, **options: Any) -> dict[str, Any]:
-    """How many runs and trials `compare` has left with these arguments, and the least and most seconds for them."""
+    """How many runs and trials `compare` has left with these arguments, and the least and most seconds for them.
+
+    The seconds leave out the models in `untimed`, which have no steps to time.
+    """
     with _study(data, models, out, **options) as study:
         return study.estimate()
 
@@ -70,7 +74,12 @@ def tune(
     options |= {"trials": whole_number("trials", trials, 1), "baselines": False, "ablations": False}
     with _study(data, [model], out, tested=False, **options) as study:
         cell = study.cells[0]
-        if len(study.cells) > 1 or not (cell.diagnosis and space_of(cell)):
+        if not cell.diagnosis:
+            raise LightcfError(
+                f"Tuning is for trained models. {cell.method.name} needs none: `lightcf fit DATA --model "
+                f"{cell.method.name}` makes its open choices, if it has any, on validation data."
+            )
+        if len(study.cells) > 1 or not space_of(cell):
             raise LightcfError("Tuning takes one trained model under one sampler, with some settings left open.")
         study.store.create()
         (found,) = study.tuned(whole_number("seed", seed, 0))
@@ -123,7 +132,8 @@ class Study:
         left = self.estimate()
         least, most = (timedelta(seconds=round(seconds)) for seconds in left["seconds"])
         span = least if least == most else f"{least} to {most}"
-        log.info("Left to do: %d runs and %d trials, in about %s.", left["runs"], left["trials"], span)
+        more = f", plus the time of {', '.join(left['untimed'])}" if left["untimed"] else ""
+        log.info("Left to do: %d runs and %d trials, in about %s%s.", left["runs"], left["trials"], span, more)
 
     def estimate(self) -> dict[str, Any]:
         left = [(cell, *self._left(cell)) for cell in self.cells]
@@ -137,7 +147,11 @@ class Study:
                 epoch = step * cell.diagnosis.updates_per_epoch + scoring / self.schedule.every
                 for end, epochs in enumerate(self.schedule.span(cell)):
                     seconds[end] += (runs + trials) * epochs * epoch / self.workers.slots
-        return {"runs": sum(each[1] for each in left), "trials": sum(each[2] for each in left), "seconds": seconds}
+        untimed = [
+            cell.label for cell, runs, _ in left if runs and not (cell.diagnosis or isinstance(cell.method, Popularity))
+        ]
+        counts = {"runs": sum(each[1] for each in left), "trials": sum(each[2] for each in left)}
+        return counts | {"seconds": seconds, "untimed": untimed}
 
     def runs(self, cell: Cell) -> list[Task]:
         return [

@@ -3,13 +3,14 @@
 import tomllib
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_type_hints
 
-from pydantic import Field, field_validator
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
+from lightcf.data.options import ReadOptions
 from lightcf.errors import LightcfError
 from lightcf.models import Method
-from lightcf.settings import Settings
+from lightcf.settings import Settings, unknown
 from lightcf.training.settings import SamplerName
 
 
@@ -17,7 +18,7 @@ class Plan(Settings):
     models: dict[str, dict[str, Any]] = Field(min_length=1, description="By label: `model`, `preset` and settings.")
     samplers: list[SamplerName] = Field([], description="Each model runs under each; none for its own.")
     seeds: int = Field(3, ge=1, description="Runs of each cell, with seeds from 0.")
-    preset: str | None = Field(None, description="The preset of every trained model.")
+    preset: str | None = Field(None, description="The preset of every model, apart from popularity and auto.")
     settings: dict[str, Any] = Field({}, description="For every model that has them; `label.name` for one model.")
     epochs: int | None = Field(None, ge=1, description="The epoch of the equal-epochs reading.")
     updates: int | None = Field(None, ge=1, description="The update of the equal-updates reading.")
@@ -42,6 +43,8 @@ class Plan(Settings):
         """Take one model, a list of them or a mapping from labels. A model is a name, a class or an object."""
         if not isinstance(models, dict):
             listed = models if isinstance(models, list | tuple) else [models]
+            if any(isinstance(model, dict) for model in listed):
+                raise ValueError("models with settings need labels, as in a [models] table")
             models = {getattr(model, "name", str(model)): model for model in listed}
             if len(models) < len(listed):
                 raise ValueError("two models have one name; label them in a mapping or a study file")
@@ -49,6 +52,8 @@ class Plan(Settings):
         for model in (entry.get("model", "") for entry in entries.values()):
             if not isinstance(model, str | Method) and not (isinstance(model, type) and issubclass(model, Method)):
                 raise ValueError(f"{model!r} is not a model or a model's name")
+        if not all(isinstance(entry.get("preset") or "", str) for entry in entries.values()):
+            raise ValueError("a preset is a name, such as 'paper'")
         return entries
 
     @classmethod
@@ -76,11 +81,23 @@ def _bare(models: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
     return {label: {} if spec == {"model": label} else spec for label, spec in models.items()}
 
 
+def _reading_option(name: str, value: Any) -> Any:
+    known = get_type_hints(ReadOptions)
+    if name not in known:
+        raise unknown("reading option", name, list(known))
+    try:
+        return TypeAdapter(known[name]).validate_python(value)
+    except ValidationError as error:
+        raise LightcfError(f"Reading option {name}={value!r}: {error.errors()[0]['msg']}.") from None
+
+
 def _read_file(path: Path) -> dict[str, Any]:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise LightcfError(f"Cannot read the study file {path}: {error}. Check its path and its TOML.") from None
+    if isinstance(values.get("read"), dict):
+        values["read"] = {name: _reading_option(name, value) for name, value in values["read"].items()}
     if isinstance(values.get("data"), str) and (beside := path.parent / values["data"]).exists():
         values["data"] = str(beside)
     return values

@@ -108,7 +108,10 @@ class Results:
         families += [[each for each in scores if each.cell.label == label] for label in labels]
         tests: dict[tuple[Series, Series], Difference] = {}
         for family in families:
-            tests |= differences({each: scores[each] for each in family if each in scores}, self.plan.level)
+            tested = differences({each: scores[each] for each in family if each in scores}, self.plan.level)
+            # Two methods without a sampler meet in every sampler's family, and must pass in all of them.
+            for pair, found in tested.items():
+                tests[pair] = max(found, tests.get(pair, found), key=lambda each: each.p_holm)
         return tests
 
     def _row(self, cell: Cell, seed: int, facts: dict[str, Any]) -> dict[str, Any]:

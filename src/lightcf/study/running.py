@@ -102,8 +102,10 @@ def run(split: Split, device: str, cell: Cell, schedule: Schedule, seed: int) ->
         watcher.readings = dict.fromkeys(READINGS, watcher.scored(learned.scorer))
         chosen = {name: learned.about["settings"][name] for name in cell.open_choices}
         failure, watcher.converged = None, True
+        notes = [learned.about["reason"]] if "reason" in learned.about else []
     else:
         failure, chosen = train(split, device, cell, schedule.span(cell)[1], seed, watcher), {}
+        notes = [failure] if failure else []
     train_seconds = time.perf_counter() - started - watcher.scoring_seconds
     scorers = {point["steps"]: scorer for point, scorer in watcher.readings.values()}
     examined = {steps: split.examine(scorer) for steps, scorer in scorers.items()}
@@ -111,7 +113,7 @@ def run(split: Split, device: str, cell: Cell, schedule: Schedule, seed: int) ->
     warnings = diagnose(watcher.history, best, None, None) if isinstance(best, Vectors) and watcher.history else []
     facts = {
         "status": "diverged" if failure else "converged" if watcher.converged else "stopped",
-        "notes": [failure, *warnings] if failure else warnings,
+        "notes": notes + warnings,
         "readings": {name: point | examined[point["steps"]][0] for name, (point, _) in watcher.readings.items()},
         "chosen": chosen,
         "curve": watcher.curve,

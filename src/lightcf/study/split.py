@@ -52,7 +52,7 @@ class Split:
         self.notes = data.notes()
         self.train = train = beside_validation(train, valid)
         self.valid = valid
-        self.parts = {
+        self.parts: dict[str, dict[str, Any]] = {
             name: {"pairs": len(part), "fingerprint": part.fingerprint}
             for name, part in ({"train": train} | held_out).items()
         }

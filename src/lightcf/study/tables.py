@@ -128,8 +128,10 @@ def groups(results: Results) -> list[Table]:
 def settings(results: Results) -> Table:
     rows = []
     for each in results.series:
-        tuned = best_trial(each.trials)["settings"] if each.trials else {}
-        rows.append([_name(each), str(len(each.trials)), _listed(tuned), _listed(each.cell.settings)])
+        tuned = dict(best_trial(each.trials)["settings"]) if each.trials else {}
+        for name in each.cell.open_choices:  # each seed makes its own
+            tuned[name] = " or ".join(dict.fromkeys(str(run.facts["chosen"][name]) for run in each.runs))
+        rows.append([_name(each), str(len(each.trials)), _listed(tuned), _listed(each.cell.settings | tuned)])
     return Table("Settings", ["model", "trials", "tuned", "all"], rows)
 
 

@@ -6,6 +6,7 @@ import shlex
 import sys
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import steps
@@ -14,17 +15,18 @@ from harness import Measured, cells, interleaved, isolated, print_machine, print
 run_lightcf = partial(run_command, Path(sys.executable).with_name("lightcf"))
 
 
-def report_fit(folder: Path, extra: list[str], seeds: list[int], model: Path) -> None:
-    """Leaves the last seed's model in `model`."""
+def report_fit(folder: Path, commands: list[list[str]], seeds: list[int], model: Path) -> None:
+    """Leaves the last model in `model`."""
     step = isolated(steps.measure, folder, steps.Contender("lightgcn", "plain"), "cpu", 5)
     epoch = Measured(step.seconds * step.result, step.megabytes)
     rows = [[f"plain PyTorch: one epoch of {step.result:,} steps", *cells(epoch, epoch), "", "", ""]]
-    for seed in seeds:
+    for extra, seed in product(commands, seeds):
         flags = [*extra, "--seed", str(seed)]
         fit = run_lightcf("fit", folder.resolve(), "--json", "--out", model, *flags)
         report = json.loads(fit.result)
         scores = [f"{report['metrics'][name]:.4f}" for name in ("recall@20", "ndcg@20")]
         rows.append([f"`lightcf fit {shlex.join(flags)}`", *cells(fit, epoch), *scores, str(report["epochs"])])
+        print(*rows[-1], report.get("reason", ""), file=sys.stderr)
     header = ["Work", "Time", "Ratio to the first", "Peak memory", "Recall@20", "NDCG@20", "Epochs"]
     print_table(f"{folder.name}: reading, training, saving and scoring", header, rows)
 
@@ -61,7 +63,7 @@ def report_commands(title: str, results: dict[str, Measured]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="benchmark folders to fit and then recommend from")
-    parser.add_argument("--fit", type=shlex.split, default=[], help="more arguments, as in --fit='--model xsimgcl'")
+    parser.add_argument("--fit", type=shlex.split, action="append", help="a fit's flags, as in --fit='--model xsimgcl'")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="one fit for each")
     parser.add_argument("--keep", type=Path, help="a folder to keep the models in, such as for ranking.py")
     parser.add_argument("--models", nargs="+", type=Path, default=[], help="time short commands on these model files")
@@ -79,8 +81,9 @@ def main() -> None:
         kept.mkdir(parents=True, exist_ok=True)
         for folder in arguments.folders:
             model = kept / f"{folder.name}.safetensors"
-            report_fit(folder, arguments.fit, arguments.seeds, model)
-            report_start_up(folder.name, model, arguments.rounds)
+            report_fit(folder, arguments.fit or [[]], arguments.seeds, model)
+            if arguments.rounds:
+                report_start_up(folder.name, model, arguments.rounds)
     for model in arguments.models:
         report_start_up(model.name, model, arguments.rounds)
     if arguments.demo:

@@ -41,10 +41,10 @@ def isolated(measure: Callable[..., Measured], *arguments: Any) -> Measured:
 
 def _with_peak(measure: Callable[..., Measured], *arguments: Any) -> Measured:
     measured = measure(*arguments)
-    return measured._replace(megabytes=measured.megabytes or _peak(resource.getrusage(resource.RUSAGE_SELF)))
+    return measured._replace(megabytes=measured.megabytes or peak(resource.getrusage(resource.RUSAGE_SELF)))
 
 
-def _peak(usage: resource.struct_rusage) -> float:
+def peak(usage: resource.struct_rusage) -> float:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
@@ -61,7 +61,7 @@ def run_command(*command: str | Path, **environment: str) -> Measured:
         if status:
             notes.seek(0)
             sys.exit(f"{' '.join(map(str, command))} failed:\n{notes.read()}")
-    return Measured(seconds, _peak(usage), output)
+    return Measured(seconds, peak(usage), output)
 
 
 def interleaved(contenders: Mapping[Key, Callable[[], Measured]], rounds: int) -> dict[Key, Measured]:
@@ -71,8 +71,8 @@ def interleaved(contenders: Mapping[Key, Callable[[], Measured]], rounds: int) -
 
 
 def summary(runs: Sequence[Measured]) -> Measured:
-    peak = max((run.megabytes for run in runs if run.megabytes), default=None)
-    return Measured(statistics.median(run.seconds for run in runs), peak, runs[-1].result)
+    highest = max((run.megabytes for run in runs if run.megabytes), default=None)
+    return Measured(statistics.median(run.seconds for run in runs), highest, runs[-1].result)
 
 
 def duration(seconds: float) -> str:

@@ -19,6 +19,7 @@ from lightcf.recommender import Recommender
 from lightcf.recommender.storage import check_model_path
 from lightcf.training.devices import find_device
 from lightcf.training.settings import Training, resolve
+from lightcf.training.team import ALONE, Team
 
 log = logging.getLogger("lightcf")
 
@@ -35,6 +36,7 @@ def fit(
     out: str | PathLike[str] | None = None,
     resume: bool = False,
     progress: bool = True,
+    team: Team = ALONE,
     **settings: Any,
 ) -> Recommender:
     """Train a model on `data`, which is anything that `read` takes.
@@ -44,9 +46,11 @@ def fit(
     given `valid`, it stops on those pairs and never trains on them.
 
     The finished model is saved to `out`, if given. Unfinished work goes to a checkpoint beside it, or in the
-    current folder, and `resume=True` carries on from there.
+    current folder, and `resume=True` carries on from there. `team` is for the command under torchrun: only its
+    leader's result is the whole model.
     """
     method, training = resolve(model, preset, settings)
+    team.check(method, find_device(str(device)))
     # Ids with no pair are dropped: a split leaves the test part's there, and they must not steer anything.
     train, held_out, hidden = read(data).compact(), None, None
     if not len(train):
@@ -56,7 +60,9 @@ def fit(
         train = beside_validation(train, held_out)
         hidden = held_out.aligned(train.users, train.items).seen
     options: dict[str, Any] = {"device": device, "threads": threads, "out": out, "resume": resume, "progress": progress}
-    return deliver(lambda learner: learn(learner, train, method, training, held_out), train, hidden, seed, **options)
+    return deliver(
+        lambda learner: learn(learner, train, method, training, held_out), train, hidden, seed, team=team, **options
+    )
 
 
 def learn(
@@ -84,16 +90,21 @@ def deliver(
     out: str | PathLike[str] | None = None,
     resume: bool = False,
     progress: bool = True,
+    team: Team = ALONE,
 ) -> Recommender:
     """Do the work, save its result, and only then drop its checkpoints."""
     folder = Path(out or "model").parent
-    learner = Learner(whole_number("seed", seed, 0), find_device(str(device)), progress, folder, resume)
+    learner = Learner(
+        whole_number("seed", seed, 0), find_device(str(device)), progress and team.leads, folder, resume, team
+    )
     if out is not None:
-        check_model_path(Path(out))
+        team.decided(lambda: check_model_path(Path(out)))
     started = time.perf_counter()
     with limit_threads(None if threads is None else whole_number("threads", threads, 1, 1024)):
         recommender = Recommender(data, *work(learner), hidden)
     recommender.train_seconds = time.perf_counter() - started + learner.earlier_seconds
+    if not team.leads:
+        return recommender
     for warning in recommender.about["warnings"]:
         log.warning("%s", warning)
     if out is not None:

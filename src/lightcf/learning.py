@@ -10,6 +10,8 @@ import numpy as np
 import torch
 
 from lightcf.data import Interactions
+from lightcf.errors import LightcfError
+from lightcf.machine import require_memory
 from lightcf.models import ClosedForm, Method, Model
 from lightcf.recommender.scorer import Scorer
 from lightcf.recommender.vectors import Vectors
@@ -18,9 +20,11 @@ from lightcf.training.former import ADDED, under_former_defaults, without_added
 from lightcf.training.growing import grown
 from lightcf.training.loop import Run
 from lightcf.training.settings import Training, resolve
+from lightcf.training.team import ALONE, Team
 from lightcf.training.validation import CRITERION, Probe, carve, climb
 
 CHOOSING_USERS = 4096
+BYTES_PER_PAIR = 40  # for the graph and an epoch's draws
 
 
 class Learned(NamedTuple):
@@ -37,6 +41,7 @@ class Learner:
     progress: bool = False
     folder: Path | None = None
     resume: bool = False
+    team: Team = ALONE
     must_resume: bool = True  # otherwise a run that has no checkpoint starts afresh
     deadline: float = math.inf
     checkpoints: list[Checkpoint] = field(default_factory=list)
@@ -44,8 +49,9 @@ class Learner:
 
     def learn(self, data: Interactions, method: Method, training: Training, valid: Interactions | None) -> Learned:
         if isinstance(method, Model):
-            return self._train(data, method.adapted(len(data)), training, valid, None)
+            return self._train(data, method, training, valid, None)
         assert isinstance(method, ClosedForm)
+        self._check(data, method)
         scores = None
         if method.open_choices():
             train, valid = carve(data, training.validation, self.seed) if valid is None else (data, valid)
@@ -70,6 +76,15 @@ class Learner:
         settings = method.model_dump(mode="json")
         about = {"model": method.name, "seed": self.seed, "settings": settings}
         return about | {"epochs": 0, "steps": 0, "history": [], "warnings": []}
+
+    def memory(self, data: Interactions, method: Method) -> int:
+        """About how many more bytes of this machine's memory the job takes."""
+        on_device = isinstance(method, Model) and self.device.type != "cpu"
+        floats = 0 if on_device else method.floats(data) // (1 if self.team.leads else self.team.size)
+        return 4 * floats + BYTES_PER_PAIR * len(data) * bool(method.floats(data))
+
+    def _check(self, data: Interactions, method: Method) -> None:
+        require_memory(f"On this data, {method.name}", self.memory(data, method), method.leaner)
 
     def _settle(self, method: ClosedForm, probe: Probe) -> tuple[ClosedForm, dict[str, float] | None]:
         """The method with the open choices that do best on `probe`, and its scores there."""
@@ -108,14 +123,31 @@ class Learner:
                 self.folder or Path(), {"model": model.name, "seed": self.seed, "data": sources} | settings
             )
 
-        if self.resume and not checkpoint_of(model, training).path.exists():
-            former = under_former_defaults(model, training)
-            model, training = former if checkpoint_of(*former).path.exists() else (model, training)
+        former, model = under_former_defaults(model, training, len(data)), model.adapted(len(data))
+        self._check(data, model)
+        name = checkpoint_of(model, training).path.name
+        if self.team.any(name != self.team.decided(lambda: name))[0]:
+            raise LightcfError("The workers have different data or settings. Give each the same command and files.")
+        found = self.team.decided(lambda: [checkpoint_of(*each).path.exists() for each in ((model, training), former)])
+        if self.resume and found == [False, True]:
+            model, training = former
         checkpoint = checkpoint_of(model, training) if self.folder else None
-        run = Run(data, valid, model, training, self.seed, self.device, checkpoint, self.progress, start, self.deadline)
+        run = Run(
+            data,
+            valid,
+            model,
+            training,
+            self.seed,
+            self.device,
+            checkpoint,
+            self.progress,
+            start,
+            self.deadline,
+            self.team,
+        )
         if checkpoint:
             self.checkpoints.append(checkpoint)
-            if self.resume and (self.must_resume or checkpoint.path.exists()):
+            if self.resume and (self.must_resume or any(found)):
                 run.resume()
                 self.earlier_seconds += run.seconds
         scorer, about = run.train(), self.facts(model)

@@ -26,13 +26,14 @@ def update(
     remove_users: Any = (),
     remove_items: Any = (),
     titles: Any = None,
+    encoding: str | None = None,
     model: type[Method] | None = None,
     epochs: int | None = None,
     **options: Any,
 ) -> Recommender:
     """Add the interactions in `data`, erase users, retire items, and train on from the old weights.
 
-    `titles` is a table of new or changed titles. The old recommender stays as it is.
+    `titles` is a table of new or changed titles, in this `encoding`. The old recommender stays as it is.
     `options` are `fit`'s: `out`, `resume`, `device`, `threads` and `progress`.
     A model defined outside any installed package must be passed as `model`.
     """
@@ -51,7 +52,7 @@ def update(
     if not len(merged):
         raise LightcfError("No liked pair would be left. Remove fewer users or items.")
     if titles is not None:
-        merged = merged.retitled(read_titles(titles, merged.items, str(old.report.choices.get("item", "")), None))
+        merged = merged.retitled(read_titles(titles, merged.items, str(old.report.choices.get("item", "")), encoding))
     hidden = None
     if recommender.hidden is not None:
         hidden = Interactions(old.users, old.items, recommender.hidden).aligned(merged.users, merged.items).matrix

@@ -38,7 +38,7 @@ def test_one_layer_by_hand(path):
     half = 0.5**0.5
     expected = [[0, 0, half, 0.5], [0, 0, 0, half], [half, 0, 0, 0], [0.5, half, 0, 0]]
     np.testing.assert_allclose((graph @ torch.eye(4, 8, device=path))[:, :4].cpu(), expected, atol=1e-7)
-    assert (graph.users, graph.items, graph.pairs, graph.degrees.tolist()) == (2, 2, 3, [2, 1, 1, 2])
+    assert (graph.users, graph.items, graph.pairs) == (2, 2, 3)
 
 
 @given(log=LOGS, coefficients=COEFFICIENTS)

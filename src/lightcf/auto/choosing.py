@@ -10,7 +10,8 @@ import numpy as np
 from lightcf.auto.reranking import cross_fitted
 from lightcf.data import Interactions
 from lightcf.learning import Learned, Learner
-from lightcf.models import Auto
+from lightcf.machine import free_memory
+from lightcf.models import Auto, Method
 from lightcf.recommender.blend import Blend, Reranker
 from lightcf.training.scaling import NOISE
 from lightcf.training.settings import resolve
@@ -54,12 +55,13 @@ def choose(learner: Learner, data: Interactions, settings: Auto, valid: Interact
     skipped = {}
     for name, share in CANDIDATES.items():
         learner.deadline = started + share * budget
-        if obstacle := _obstacle(name, train) or ("no time was left" if time.monotonic() > learner.deadline else ""):
+        model, _, preset = name.partition(" ")
+        method, training = resolve(model, preset or None, {})
+        if obstacle := _obstacle(learner, method, train):
             skipped[name] = obstacle
             log.info("Skipping %s: %s.", name, obstacle)
             continue
-        model, _, preset = name.partition(" ")
-        tried[name] = learner.learn(train, *resolve(model, preset or None, {}), held_out)
+        tried[name] = learner.learn(train, method, training, held_out)
         scores[name] = probe.score(tried[name].scorer)
         log.info("%s has %s %.4f on validation data.", name, CRITERION, scores[name][CRITERION])
     learner.deadline = math.inf
@@ -114,12 +116,17 @@ def _carved(data: Interactions, seed: int) -> tuple[Interactions, Interactions, 
     return train, held_out, Interactions(data.users, data.items, held_out.matrix + earlier.matrix)
 
 
-def _obstacle(name: str, data: Interactions) -> str:
+def _obstacle(learner: Learner, method: Method, data: Interactions) -> str:
+    name = method.name
+    if time.monotonic() > learner.deadline:
+        return "no time was left"
+    if learner.memory(data, method) > free_memory():
+        return "it would not fit in memory"
     if name == "ease" and len(data.items) > EASE_ITEMS:
         return f"there are over {EASE_ITEMS:,} items"
     if name in ("gfcf", "chebycf") and len(data.users) * len(data) > FILTER_WORK:
         return "its lists would take too long on so much data"
-    if name.startswith("itemknn") and np.square(np.diff(data.matrix.indptr), dtype=float).sum() > NEIGHBOUR_WORK:
+    if name == "itemknn" and np.square(np.diff(data.matrix.indptr), dtype=float).sum() > NEIGHBOUR_WORK:
         return "the histories are too long"
     if name == "simgcl" and len(data) + 10 * (len(data.users) + len(data.items)) > CONTRAST_WORK:
         return "it is slow, and helps only on small data"

@@ -78,6 +78,7 @@ def fit(
     from lightcf.data.checks import check_test
     from lightcf.kernels.threads import limit_threads
     from lightcf.training.settings import resolve
+    from lightcf.training.team import launched_team
 
     settings = parse_changes(changes, sampler=sampler, epochs=epochs, budget=budget)
     name = resolve(model, preset, settings)[0].name
@@ -89,11 +90,12 @@ def fit(
     if held_out is not None:
         check_test(dataset.train, held_out)
     options: dict[str, Any] = {"preset": preset, "seed": seed, "device": device, "out": out, "resume": resume}
-    with limit_threads(threads), resumable():
-        recommender = lightcf.fit(dataset.train, model, valid=dataset.valid, **options, **settings)
-        note(f"Saved the model to {out}.")
-        result = outcome(recommender, dataset.train, out)
-        print_result(result if held_out is None else result | score(recommender, held_out, k), as_json)
+    with launched_team() as team, limit_threads(threads or team.threads), resumable():
+        recommender = lightcf.fit(dataset.train, model, valid=dataset.valid, team=team, **options, **settings)
+        if team.leads:
+            note(f"Saved the model to {out}.")
+            result = outcome(recommender, dataset.train, out)
+            print_result(result if held_out is None else result | score(recommender, held_out, k), as_json)
 
 
 @reads_data
@@ -122,7 +124,13 @@ def update(
     options: dict[str, Any] = {"epochs": epochs, "device": device, "threads": threads, "out": out, "resume": resume}
     with resumable():
         recommender = lightcf.update(
-            old, new, remove_users=users, remove_items=items, titles=reading.get("titles"), **options
+            old,
+            new,
+            remove_users=users,
+            remove_items=items,
+            titles=reading.get("titles"),
+            encoding=reading.get("encoding"),
+            **options,
         )
     note(f"Saved the model to {out}.")
     print_result(outcome(recommender, recommender.data, out), as_json)

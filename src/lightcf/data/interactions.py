@@ -77,7 +77,7 @@ class Interactions:
         """The damped weights, log2(1 + weight / median weight): 1 at the median, whatever the unit."""
         weights = self.matrix.data
         if not len(weights) or weights.min() == weights.max():
-            return np.ones(len(weights), np.float32)
+            return weights if (weights[:1] == 1).all() else np.ones(len(weights), np.float32)
         return (np.log1p(weights / np.float64(np.median(weights))) / np.log(2)).astype(np.float32)
 
     @cached_property

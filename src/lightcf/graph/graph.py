@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -61,10 +60,6 @@ class Graph:
     @property
     def pairs(self) -> int:
         return len(self.item_order)
-
-    @cached_property
-    def degrees(self) -> Tensor:
-        return self.starts.diff().to(self.weights.dtype)
 
     def sides(self, table: Tensor) -> tuple[Tensor, ...]:
         """The users' rows and the items'."""

@@ -83,7 +83,7 @@ def add_logsumexps(
     """
     (groups, size), dim = candidates.shape, table.shape[1]
     width = WIDTHS[dim <= WIDTHS[1]]
-    panels, wave = np.arange(0, dim, width), min(groups, GROUPS_PER_THREAD * thread_count())
+    panels, wave = np.arange(0, dim, width), min(max(groups, 1), GROUPS_PER_THREAD * thread_count())
     slopes, totals = aligned(wave, size, width * len(panels)), np.empty(groups)
 
     def run(start: int, stop: int, first: int) -> None:

@@ -17,6 +17,8 @@ from typing import Any
 
 import numba
 
+from lightcf.machine import core_limit
+
 SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 # Waking a thread costs about as much as this many multiply-adds on data that is not in the cache.
@@ -32,7 +34,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def thread_count() -> int:
-    return _limit.get() or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return _limit.get() or min(numba.config.NUMBA_NUM_THREADS, core_limit())  # type: ignore[attr-defined]
 
 
 @contextmanager

@@ -27,6 +27,11 @@ class Method(Settings):
 
     name: ClassVar[str]
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    leaner: ClassVar[str] = "Drop rare ids with --min-count."  # what to do if memory is short
+
+    def floats(self, data: Interactions) -> int:
+        """About how many numbers fitting holds at once, apart from the graph."""
+        return 0
 
 
 class ClosedForm(Method):
@@ -54,6 +59,7 @@ class Network:
     weights: dict[str, Tensor]
     draws: Draws | None = None  # None at inference, when dropout and noise are off
     constants: dict[str, Any] = field(default_factory=dict)
+    joined: Callable[[Tensor], Tensor] = lambda rows: rows  # adds the columns that other workers hold
 
     @property
     def table(self) -> Tensor:
@@ -68,10 +74,15 @@ class Model(EdgeDropout, RankingLoss, Method):
     """A trained model. Give a subclass a `name` and `encode`; override the other methods as needed."""
 
     training: ClassVar[dict[str, Any]] = {}  # where this model's defaults differ from the trainer's
+    tables: ClassVar[int] = 10  # alive at the peak of a step, with Adam's
+    leaner: ClassVar[str] = "Lower dim, drop rare ids with --min-count, or divide lightgcn or mf with torchrun."
 
     dim: int = Field(64, ge=1, le=1024, description="Length of each vector.")
     init_std: float | None = Field(None, gt=0, description="Spread of a normal start; none for Xavier's uniform one.")
     l2: float = Field(0, ge=0, description="Weight of the model's own penalty.")
+
+    def floats(self, data: Interactions) -> int:
+        return self.tables * (len(data.users) + len(data.items)) * self.dim
 
     def initial_weights(self, graph: Graph) -> dict[str, Tensor]:
         """Everything that is learned. The trainer seeds PyTorch first, and moves the results to the device."""
@@ -93,7 +104,7 @@ class Model(EdgeDropout, RankingLoss, Method):
 
     def loss_terms(self, net: Network, batch: Batch) -> dict[str, Tensor]:
         """Named terms, already weighted. Training minimises their sum."""
-        terms = {"ranking": self.ranking(self.encode_batch(net, batch), batch)}
+        terms = {"ranking": self.ranking(net.joined(self.encode_batch(net, batch)), batch)}
         return terms | self.penalised(lambda: squared_norm(net.table, batch.members) / (2 * len(batch)))
 
     def encode_batch(self, net: Network, batch: Batch) -> Tensor:

@@ -1,6 +1,6 @@
 """One step's training pairs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
@@ -20,6 +20,7 @@ class Batch:
     positives: Tensor
     negatives: Tensor
     table_rows: int
+    share: slice = field(default_factory=lambda: slice(0, None, 1))  # of the loss, where workers divide it
 
     def __len__(self) -> int:
         return len(self.users)
@@ -38,7 +39,7 @@ class Batch:
     def local(self) -> "Batch":
         """The same batch, numbered by place in `nodes`."""
         users, positives, negatives = self.nodes.inverse.split([len(self), len(self), len(self.negatives)])
-        return Batch(users, positives, negatives, len(self.nodes.values))
+        return Batch(users, positives, negatives, len(self.nodes.values), self.share)
 
     @cached_property
     def distinct_users(self) -> Distinct:

@@ -21,6 +21,7 @@ AUTHORS = TEXTBOOK | {"candidates": None, "epochs": 100}
 class Contrastive(Model):
     temperature_setting: ClassVar[str] = "softmax_temperature"
     training: ClassVar[dict[str, Any]] = {"lr": 0.02}
+    tables: ClassVar[int] = 16
 
     layers: int = Field(2, ge=1, le=16, description="Products with the graph.")
     contrast: float = Field(0.2, ge=0, description="Weight of the contrastive term; 0 switches it off.")

@@ -27,6 +27,11 @@ class EASE(ClosedForm):
         20_000, ge=1, description="The largest catalogue: memory grows with its square, time with its cube."
     )
 
+    leaner: ClassVar[str] = "Use chebycf, or drop rare items with --min-count."
+
+    def floats(self, data: Interactions) -> int:
+        return min(len(data.items), self.max_items) ** 2
+
     def solve(self, data: Interactions, seed: int) -> Scorer:
         items, by_item = len(data.items), data.graph.T.tocsr()
         if items > self.max_items:

@@ -36,6 +36,12 @@ class GraphFilter(ClosedForm):
         0, ge=-1, le=1, description="Divides the history by degree to this power, and multiplies scores by it."
     )
 
+    leaner: ClassVar[str] = "Lower rank, drop rare ids with --min-count, or use lightgcn."
+
+    def floats(self, data: Interactions) -> int:
+        rank = min(max(self.rank, *self.open_choices().get("rank", [0])), *data.matrix.shape)
+        return (rank if self.low_pass else 0) * (len(data.users) + 3 * len(data.items))
+
     @abstractmethod
     def shape(self) -> Shape: ...
 

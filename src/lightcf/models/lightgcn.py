@@ -1,6 +1,6 @@
 """LightGCN (He et al., SIGIR 2020), and matrix factorisation as its case with no layers."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 from torch import Tensor
@@ -16,6 +16,7 @@ PLAIN = {"steps_per_epoch": 16, "momentum": 0.9, "second_momentum": 0.999, "shar
 PLAIN_SEARCH = {"tolerance": 0, "refit": None, "validation_users": 8192}
 PAPER = PLAIN | PLAIN_SEARCH | TEXTBOOK
 PAPER |= {"init_std": 0.1, "l2": 1e-4, "sampler": "user-uniform", "batch_size": 2048, "epochs": 1000}
+LARGE = 10_000_000  # pairs
 
 
 class LayerMean(Model):
@@ -52,6 +53,11 @@ class LightGCN(LayerMean):
     negatives: int = Field(768, ge=1, le=65536, description=Model.model_fields["negatives"].description)
     dim: int = Field(128, ge=1, le=1024, description="Length of each vector.")
     init_std: float | None = Field(0.1, gt=0, description="Spread of a normal start; none for Xavier's uniform one.")
+
+    def adapted(self, pairs: int) -> Self:
+        """On a very large log, shorter vectors keep the job within a laptop's memory."""
+        model = super().adapted(pairs)
+        return model.model_copy(update={"dim": 64}) if pairs > LARGE and "dim" not in self.model_fields_set else model
 
 
 class MF(LightGCN):

@@ -56,7 +56,9 @@ class RankingLoss(Settings):
 
     def ranking(self, vectors: Tensor, batch: Batch) -> Tensor:
         """The loss of a batch, given the final vectors of `batch.nodes`."""
-        return getattr(self, f"_{self.loss}")(vectors, batch.local)
+        loss = getattr(self, f"_{self.loss}")(vectors, batch.local)
+        # Workers divide a softmax among them. Other losses are cheap or indivisible, so each works out the whole.
+        return loss if self.loss == "softmax" or batch.share.step == 1 else loss / batch.share.step
 
     def _bpr(self, vectors: Tensor, batch: Batch) -> Tensor:
         return softplus(-_margins(vectors, batch)).mean()
@@ -65,8 +67,9 @@ class RankingLoss(Settings):
         return (1 - _margins(vectors, batch)).relu().sum() / self.hinge_divisor
 
     def _softmax(self, vectors: Tensor, batch: Batch) -> Tensor:
-        negatives, pairs = batch.negatives.view(-1, self.negatives), (batch.users, batch.positives)
-        return cosine_softmax(vectors, *pairs, batch.distinct_users, negatives, self.ranking_temperature, self.kappa)
+        negatives = batch.negatives.view(-1, self.negatives)
+        settings = self.ranking_temperature, self.kappa, batch.share
+        return cosine_softmax(vectors, batch.users, batch.positives, batch.distinct_users, negatives, *settings)
 
     def _bsl(self, vectors: Tensor, batch: Batch) -> Tensor:
         users, items = _unit_pairs(vectors, batch)

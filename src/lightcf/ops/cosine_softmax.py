@@ -30,12 +30,15 @@ class _Compiled(Function):
         weights: Tensor,
         negatives: Tensor,
         scale: float,
+        pair_weight: float,
     ) -> Tensor:
         ctx.units, ctx.lengths = empty(*table.shape), empty(len(table)).numpy()
         spread(kernels.normalize, len(table), vectors(table), ctx.lengths, vectors(ctx.units), work=4 * table.numel())
-        ctx.slopes = pair_slopes(ctx.units, users, items, table.new_full((len(users),), -scale / len(users)))
-        spreads = add_logsumexps(*map(array, (ctx.units, anchors, weights, negatives)), scale, array(ctx.slopes))
-        return spreads - scale * pair_dots(ctx.units, users, items).mean()
+        ctx.slopes = pair_slopes(ctx.units, users, items, table.new_full((len(users),), pair_weight))
+        spreads = add_logsumexps(
+            array(ctx.units), array(anchors), array(weights), array(negatives), scale, array(ctx.slopes)
+        )
+        return spreads + pair_weight * pair_dots(ctx.units, users, items).sum()
 
     @staticmethod
     @once_differentiable
@@ -43,25 +46,35 @@ class _Compiled(Function):
         units, slopes = vars(ctx).pop("units"), vars(ctx).pop("slopes")  # so that their memory is reused at once
         arguments = vectors(units), array(torch.from_numpy(ctx.lengths) / gradient), vectors(slopes), vectors(slopes)
         spread(kernels.normalize_gradient, len(units), *arguments, work=4 * units.numel())
-        return slopes, *[None] * 6
+        return slopes, *[None] * 7
 
 
 def cosine_softmax(
-    table: Tensor, users: Tensor, items: Tensor, distinct: Distinct, negatives: Tensor, temperature: float, kappa: float
+    table: Tensor,
+    users: Tensor,
+    items: Tensor,
+    distinct: Distinct,
+    negatives: Tensor,
+    temperature: float,
+    kappa: float,
+    share: slice = slice(None),
 ) -> Tensor:
     """The mean over pairs of κ · log Σⱼ exp(cos(user, j) / τ) − cos(user, item) / τ, for rows of `table`.
 
     The `distinct` users are divided in order among the rows of `negatives`, and each pays for one log-sum-exp.
+    Only a `share` of the groups and of the pairs is counted.
     """
     count = len(distinct.values)
     size = -(-count // len(negatives))
     size += -size % GRAIN if GRAIN < size < count else 0
-    anchors, weights = (pad(each, (0, -count % size)).view(-1, size) for each in (distinct.values, distinct.counts))
-    weights, negatives = weights * (kappa / len(users)), negatives[: len(anchors)]
+    anchors, weights = (pad(part, (0, -count % size)).view(-1, size) for part in (distinct.values, distinct.counts))
+    scale, each = 1 / temperature, 1 / len(users)
+    weights, negatives = kappa * each * weights[share], negatives[: len(anchors)][share]
+    users, items, anchors = users[share], items[share], anchors[share]
     if compiled(table):
         users, items, anchors, negatives = (checked(rows, len(table)) for rows in (users, items, anchors, negatives))
-        return _Compiled.apply(table, users, items, anchors, weights, negatives, 1 / temperature)
+        return _Compiled.apply(table, users, items, anchors, weights, negatives, scale, -each * scale)
     units = normalize(table)
     queries, keys = (take(units, rows.flatten()).unflatten(0, rows.shape) for rows in (anchors, negatives))
     spreads = logsumexp(queries, keys, temperature)
-    return (spreads * weights).sum() - pair_dots(units, users, items).mean() / temperature
+    return (spreads * weights).sum() - each * scale * pair_dots(units, users, items).sum()

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from threading import Event
 from typing import Any
 
@@ -23,6 +24,7 @@ from lightcf.training.health import diagnose
 from lightcf.training.progress import progress_bar
 from lightcf.training.scaling import Scaling
 from lightcf.training.settings import Training
+from lightcf.training.team import ALONE, Team
 from lightcf.training.trainer import Position, Trainer
 from lightcf.training.validation import CRITERION, Probe, affordable_users, carve
 
@@ -58,6 +60,7 @@ class Run:
     show_progress: bool
     start: dict[str, np.ndarray] | None = None
     deadline: float = math.inf  # for the search, on the monotonic clock
+    team: Team = ALONE
     # Called with the history between steps and after each epoch. It ends the run by raising.
     observe: Callable[[Trainer, list[dict[str, Any]]], None] = lambda trainer, history: None
     record: Record = field(default_factory=Record)
@@ -68,7 +71,7 @@ class Run:
 
     def resume(self) -> None:
         assert self.checkpoint is not None
-        state, arrays = self.checkpoint.load()
+        state, arrays = self.team.decided(self.checkpoint.load)
         self.record, self.seconds = Record(**state["record"]), state["seconds"]
         self._resumed = Position(**state["position"]), arrays
         best = nested("best", arrays)
@@ -102,14 +105,18 @@ class Run:
             return epochs
         record.popularity = probe.score(Counts(train))
         self._run(self._trainer(train, self.start), probe)
-        assert self._best is not None
-        scaling = Scaling(**record.scaling).improved(self._best, probe, settings)
-        record.scaling, record.validation = scaling._asdict(), probe.score(scaling.applied(self._best, train))
+
+        def scaled() -> tuple[dict[str, float], dict[str, float]]:
+            assert self._best is not None
+            scaling = Scaling(**record.scaling).improved(self._best, probe, settings)
+            return scaling._asdict(), probe.score(scaling.applied(self._best, train))
+
+        record.scaling, record.validation = self.team.decided(scaled)
         return record.epochs
 
     def _final_trainer(self) -> Trainer:
         """For all pairs: it starts afresh or, with `refit`, goes on from the search's best weights."""
-        record, weights = self.record, self._best and self._best.weights
+        record, weights = self.record, self.team.decided(lambda: self._best and self._best.weights)
         record.phase, self._best = "final", None
         if not (weights and self.settings.refit):
             return self._trainer(self.data, self.start)
@@ -119,11 +126,10 @@ class Run:
         return trainer
 
     def _trainer(self, data: Interactions, start: dict[str, np.ndarray] | None) -> Trainer:
-        trainer = Trainer(data, self.model, self.settings, self.seed, self.device, start)
+        trainer = Trainer(data, self.model, self.settings, self.seed, self.device, start, self.team)
         if self._resumed is not None:
-            (trainer.position, arrays), self._resumed = self._resumed, None
-            for name, tensor in trainer.optimiser.tensors().items():
-                tensor.copy_(torch.from_numpy(arrays[name]))
+            trainer.restore(*self._resumed)
+            self._resumed = None
         if data is self.data and (full := int(trainer.sampler.full_users.sum())):
             log.warning("Users who have every item, and so no negative: %d. They stay in the graph.", full)
         return trainer
@@ -143,9 +149,10 @@ class Run:
                     for share in trainer.epoch():
                         latest = record.history[-1] if trainer.position.epochs else None
                         report(trainer.position.epochs + share, last_epoch(), latest)
-                        if self._stop.is_set():
+                        stop, due = self.team.any(self._stop.is_set(), self._checkpoint_due)
+                        if stop:
                             raise KeyboardInterrupt(f"Stopped. {self._save(trainer)}")
-                        if self.checkpoint and self.checkpoint.due:
+                        if due:
                             self._save(trainer)
                         self.observe(trainer, record.history)
                     self._close_epoch(trainer, validation)
@@ -153,10 +160,14 @@ class Run:
             if validation is None:
                 record.steps = trainer.position.steps + (record.steps if settings.refit else 0)
                 self._best = trainer.with_weights(trainer.vectors())
-            if self._best is not None and trainer.data is self.data:
+            if self._best is not None and trainer.data is self.data and self.team.leads:
                 self._best = trainer.completed(self._best)
         except Diverged as error:
             raise Diverged(f"{error} {self._save(trainer)}") from None
+
+    @property
+    def _checkpoint_due(self) -> bool:
+        return self.team.leads and self.checkpoint is not None and self.checkpoint.due
 
     def _last_gain(self) -> int:
         """The first epoch that came within the tolerance of the best."""
@@ -169,7 +180,7 @@ class Run:
             record.history.append({"phase": record.phase} | trainer.close_epoch())
             return
         vectors = trainer.vectors()
-        scores = validation.score(Scaling(**record.scaling).applied(vectors, trainer.data))
+        scores = self.team.decided(lambda: validation.score(Scaling(**record.scaling).applied(vectors, trainer.data)))
         record.history.append({"phase": record.phase} | trainer.close_epoch() | {"validation": scores})
         if scores[CRITERION] > record.best:
             record.best, record.epochs, record.steps = (
@@ -182,11 +193,10 @@ class Run:
     def _save(self, trainer: Trainer) -> str:
         if self.checkpoint is None:
             return ""
-        arrays = {name: tensor.cpu().numpy() for name, tensor in trainer.optimiser.tensors().items()}
+        arrays = trainer.state()
         if self._best is not None:
             arrays |= prefixed("best", self._best.arrays())
         seconds = time.perf_counter() - self._clock
-        saved = self.checkpoint.save(
-            {"record": asdict(self.record), "position": asdict(trainer.position), "seconds": seconds}, arrays
-        )
+        state = {"record": asdict(self.record), "position": asdict(trainer.position), "seconds": seconds}
+        saved = self.team.decided(partial(self.checkpoint.save, state, arrays))
         return f"The work so far is in {self.checkpoint.path}." if saved else "The work so far could not be saved."

@@ -12,6 +12,7 @@ from lightcf.kernels.threads import spread
 from lightcf.ops.memory import array, compiled
 from lightcf.ops.rows import squared_lengths
 from lightcf.training.settings import Training
+from lightcf.training.team import ALONE, Team
 
 EPSILON = 1e-8
 
@@ -22,7 +23,8 @@ def _copy(values: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, initial: dict[str, Tensor], settings: Training) -> None:
+    def __init__(self, initial: dict[str, Tensor], settings: Training, team: Team = ALONE) -> None:
+        self._team = team
         self._settings, self._betas = settings, (settings.momentum, settings.second_momentum)
         self.weights = {name: _copy(values).requires_grad_() for name, values in initial.items()}
         self._first = {name: _copy(values).zero_() for name, values in initial.items()}
@@ -51,7 +53,8 @@ class Optimiser:
         found = torch.autograd.grad(loss, list(self.weights.values()), allow_unused=True)
         gradients = {name: g.to_dense() for name, g in zip(self.weights, found, strict=True) if g is not None}
         squares = [squared_lengths(g.reshape(len(g) if g.dim() else 1, -1)).sum() for g in gradients.values()]
-        norm = torch.stack(squares).sum().sqrt()
+        square, loss = self._team.total(torch.stack([torch.stack(squares).sum(), loss.detach()]))
+        norm = square.sqrt()
         with torch.no_grad():
             self._healthy &= (norm + loss).isfinite()
             for name, gradient in gradients.items():

@@ -20,6 +20,7 @@ from lightcf.training.folding import fitted_messages
 from lightcf.training.optimiser import Optimiser
 from lightcf.training.samplers import Sampler
 from lightcf.training.settings import Training
+from lightcf.training.team import ALONE, Team
 
 # Each draw is a function of the seed, one of these and a count, so a checkpoint needs no random state.
 START, EPOCH, STEP = range(3)
@@ -43,15 +44,17 @@ class Trainer:
         seed: int,
         device: torch.device,
         start: dict[str, np.ndarray] | None = None,
+        team: Team = ALONE,
     ) -> None:
         self.data, self.model, self.position = data, model.adapted(len(data)), Position()
-        self._seed, self._device = seed, device
+        self._seed, self._device, self._team = seed, device, team
         graph = Graph.build(data.graph, device)
         self.sampler = Sampler(graph.matrix, settings, negatives=model.paired_negatives)
         self._random(START, 0)
         given = start or model.initial_weights(graph)
-        self.optimiser = Optimiser({name: self._placed(values) for name, values in given.items()}, settings)
-        self._net = Network(graph, self.optimiser.weights, constants=model.constants(graph))
+        initial = {name: team.own(self._placed(values)) for name, values in given.items()}
+        self.optimiser = Optimiser(initial, settings, team)
+        self._net = Network(graph, self.optimiser.weights, constants=model.constants(graph), joined=team.joined)
         self._terms: list[str] = []
 
     def epoch(self) -> Iterator[float]:
@@ -91,13 +94,23 @@ class Trainer:
     def vectors(self) -> Vectors:
         """The model as plain arrays, with dropout and noise off. They are enough to rank for known users."""
         net = replace(self._net, weights=self.optimiser.delivered)
-        users, items = map(_plain, net.graph.sides(self.model.encode(net)))
+        users, items = map(_plain, net.graph.sides(self._team.gathered(self.model.encode(net))))
         if not all(np.isfinite(np.einsum("ij,ij->i", side, side)).all() for side in (users, items)):
             raise Diverged(f"The vectors overflowed after step {self.position.steps:,}. Lower lr.")
         return Vectors(users, items)
 
     def with_weights(self, vectors: Vectors) -> Vectors:
-        return replace(vectors, weights={name: _plain(values) for name, values in self.optimiser.delivered.items()})
+        weights = self.optimiser.delivered.items()
+        return replace(vectors, weights={name: _plain(self._team.gathered(values)) for name, values in weights})
+
+    def state(self) -> dict[str, np.ndarray]:
+        """All that a checkpoint holds of the optimiser. It is the same for any number of workers."""
+        return {name: self._team.gathered(values).cpu().numpy() for name, values in self.optimiser.tensors().items()}
+
+    def restore(self, position: Position, state: dict[str, np.ndarray]) -> None:
+        self.position = position
+        for name, values in self.optimiser.tensors().items():
+            values.copy_(self._team.own(torch.from_numpy(state[name])))
 
     @torch.no_grad()
     def completed(self, vectors: Vectors) -> Vectors:
@@ -122,10 +135,10 @@ class Trainer:
         net = replace(self._net, draws=draws)
         if not self.model.paired_negatives:
             negatives = self.model.shared_negatives(net.graph, draws, len(users))
-        terms = self.model.loss_terms(net, Batch(users, positives, negatives, net.graph.nodes))
+        terms = self.model.loss_terms(net, Batch(users, positives, negatives, net.graph.nodes, self._team.share))
         self._terms, losses = list(terms), torch.stack(list(terms.values()))
         norm = self.optimiser.step(losses.sum(), schedule)
-        return torch.cat([losses.detach(), norm[None]])
+        return torch.cat([self._team.total(losses.detach()), norm[None]])
 
     def _record(self, step: dict[str, float]) -> None:
         for name, value in step.items():

@@ -102,7 +102,7 @@ def deliver(
     started = time.perf_counter()
     with limit_threads(None if threads is None else whole_number("threads", threads, 1, 1024)):
         recommender = Recommender(data, *work(learner), hidden)
-    recommender.train_seconds = time.perf_counter() - started + learner.earlier_seconds
+    recommender.train_seconds = time.perf_counter() - started + sum(learner.resumed_seconds)
     if not team.leads:
         return recommender
     for warning in recommender.about["warnings"]:

@@ -19,7 +19,7 @@ from lightcf.training.checkpoint import Checkpoint
 from lightcf.training.former import ADDED, under_former_defaults, without_added
 from lightcf.training.growing import grown
 from lightcf.training.loop import Run
-from lightcf.training.settings import Training, resolve
+from lightcf.training.settings import Training, all_settings, resolve
 from lightcf.training.team import ALONE, Team
 from lightcf.training.validation import CRITERION, Probe, carve, climb
 
@@ -42,10 +42,10 @@ class Learner:
     folder: Path | None = None
     resume: bool = False
     team: Team = ALONE
-    must_resume: bool = True  # otherwise a run that has no checkpoint starts afresh
+    within: str | None = None  # the model that these runs are parts of
     deadline: float = math.inf
     checkpoints: list[Checkpoint] = field(default_factory=list)
-    earlier_seconds: float = 0.0  # spent before resuming
+    resumed_seconds: list[float] = field(default_factory=list)
 
     def learn(self, data: Interactions, method: Method, training: Training, valid: Interactions | None) -> Learned:
         if isinstance(method, Model):
@@ -65,8 +65,9 @@ class Learner:
         scorer, about = learned
         if not isinstance(scorer, Vectors):
             return self.learn(new, *resolve(kind or about["model"], None, about["settings"]), None)
-        settings = ADDED | about["settings"] | about["scaling"] | {"epochs": epochs}
-        model, training = resolve(kind or about["model"], None, settings)
+        model, training = resolve(kind or about["model"], None, about["settings"] | {"epochs": epochs})
+        unrecorded = {name: value for name, value in ADDED.items() if name not in about["settings"]}
+        training = training.model_copy(update=unrecorded | about["scaling"])
         assert isinstance(model, Model)
         start = scorer.weights | {"table": grown(scorer.weights["table"], old, new)}
         return self._train(new, model, training, None, start)
@@ -77,14 +78,12 @@ class Learner:
         about = {"model": method.name, "seed": self.seed, "settings": settings}
         return about | {"epochs": 0, "steps": 0, "history": [], "warnings": []}
 
-    def memory(self, data: Interactions, method: Method) -> int:
-        """About how many more bytes of this machine's memory the job takes."""
-        on_device = isinstance(method, Model) and self.device.type != "cpu"
-        floats = 0 if on_device else method.floats(data) // (1 if self.team.leads else self.team.size)
-        return 4 * floats + BYTES_PER_PAIR * len(data) * bool(method.floats(data))
-
     def _check(self, data: Interactions, method: Method) -> None:
-        require_memory(f"On this data, {method.name}", self.memory(data, method), method.leaner)
+        method.check(data)
+        if floats := method.floats(data):
+            on_device = isinstance(method, Model) and self.device.type != "cpu"
+            tables = 0 if on_device else 4 * floats // (1 if self.team.leads else self.team.size)
+            require_memory(f"On this data, {method.name}", tables + BYTES_PER_PAIR * len(data), method.leaner)
 
     def _settle(self, method: ClosedForm, probe: Probe) -> tuple[ClosedForm, dict[str, float] | None]:
         """The method with the open choices that do best on `probe`, and its scores there."""
@@ -100,7 +99,9 @@ class Learner:
             found[*values.values()] = scores = probe.score(solve(variant(values)))
             return scores[CRITERION]
 
-        best = climb({name: getattr(method, name) for name in ladders}, {**ladders}, score, deadline=self.deadline)
+        # A rank that is a little too high can be worse than one that is far too high.
+        start, uneven = {name: getattr(method, name) for name in ladders}, next(iter(ladders)) == "rank"
+        best = climb(start, {**ladders}, score, 0, self.deadline, uneven)
         return variant(best), found.get(tuple(best.values()))
 
     def _train(
@@ -116,41 +117,23 @@ class Learner:
             None if valid is None else valid.fingerprint,
             start and zlib.crc32(start["table"].data),
         ]
-
-        def checkpoint_of(model: Model, training: Training) -> Checkpoint:
-            settings = without_added(model.model_dump(mode="json") | training.model_dump())
-            return Checkpoint(
-                self.folder or Path(), {"model": model.name, "seed": self.seed, "data": sources} | settings
-            )
-
-        former, model = under_former_defaults(model, training, len(data)), model.adapted(len(data))
-        self._check(data, model)
-        name = checkpoint_of(model, training).path.name
-        if self.team.any(name != self.team.decided(lambda: name))[0]:
+        identity = {"model": model.name, "seed": self.seed, "data": sources + [self.within] * bool(self.within)}
+        versions = (model.adapted(len(data)), training), under_former_defaults(model, training, len(data))
+        checkpoints = [
+            Checkpoint(self.folder or Path(), identity | without_added(all_settings(*each), model)) for each in versions
+        ]
+        if self.team.any(checkpoints[0].path.name != self.team.decided(lambda: checkpoints[0].path.name))[0]:
             raise LightcfError("The workers have different data or settings. Give each the same command and files.")
-        found = self.team.decided(lambda: [checkpoint_of(*each).path.exists() for each in ((model, training), former)])
-        if self.resume and found == [False, True]:
-            model, training = former
-        checkpoint = checkpoint_of(model, training) if self.folder else None
-        run = Run(
-            data,
-            valid,
-            model,
-            training,
-            self.seed,
-            self.device,
-            checkpoint,
-            self.progress,
-            start,
-            self.deadline,
-            self.team,
-        )
-        if checkpoint:
-            self.checkpoints.append(checkpoint)
-            if self.resume and (self.must_resume or any(found)):
-                run.resume()
-                self.earlier_seconds += run.seconds
-        scorer, about = run.train(), self.facts(model)
-        about["settings"] |= training.model_dump()
+        found = self.team.decided(lambda: [self.resume and each.path.exists() for each in checkpoints])
+        version = found.index(True) if any(found) else 0
+        (model, training), checkpoint = versions[version], checkpoints[version] if self.folder else None
+        self._check(data, model)
+        options: dict[str, Any] = {"start": start, "deadline": self.deadline, "team": self.team}
+        run = Run(data, valid, model, training, self.seed, self.device, checkpoint, self.progress, **options)
+        self.checkpoints += [checkpoint] if checkpoint else []
+        if self.resume and (any(found) or not self.within):  # a part that left no checkpoint starts afresh
+            run.resume()
+            self.resumed_seconds.append(run.seconds)
+        scorer, about = run.train(), self.facts(model) | {"settings": all_settings(model, training)}
         record = {name: value for name, value in asdict(run.record).items() if name not in ("phase", "best")}
         return Learned(scorer, about | record)

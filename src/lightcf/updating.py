@@ -7,7 +7,7 @@ from typing import Any
 from lightcf import auto
 from lightcf.data import Interactions, check_shared_ids, read_later
 from lightcf.data.titles import read_titles
-from lightcf.errors import LightcfError
+from lightcf.errors import LightcfError, whole_number
 from lightcf.fitting import deliver
 from lightcf.ids import Ids, id_list
 from lightcf.learning import Learned, Learner
@@ -57,7 +57,7 @@ def update(
     if recommender.hidden is not None:
         hidden = Interactions(old.users, old.items, recommender.hidden).aligned(merged.users, merged.items).matrix
     first_epochs = about.get("first_epochs", about["epochs"])
-    length = max(2, math.ceil(EPOCH_SHARE * first_epochs)) if epochs is None else epochs
+    length = max(2, math.ceil(EPOCH_SHARE * first_epochs)) if epochs is None else whole_number("epochs", epochs, 1)
 
     def work(learner: Learner) -> Learned:
         learned = Learned(recommender.scorer, about)

@@ -66,11 +66,11 @@ class Dense:
             weights[others, item] = np.linalg.solve(x.T @ x + l2 * np.eye(ITEMS - 1), x.T @ self.r[:, item])
         return weights
 
-    def itemknn(self, neighbours, shrink, asymmetry, user_power):
+    def itemknn(self, shrink, asymmetry, user_power, **_):
         sizes, shares = np.square(self.r).sum(0), (self.r > 0).sum(1, keepdims=True) ** -user_power
         near = self.r.T @ (shares * self.r) / (sizes[:, None] ** asymmetry * sizes ** (1 - asymmetry) + shrink)
         np.fill_diagonal(near, 0)
-        return near * (near >= np.sort(near)[:, [-neighbours]])
+        return near
 
 
 CASES = [
@@ -82,7 +82,7 @@ CASES = [
     ("bspm", {"preset": "paper", "rank": RANK, "merge": "late", "steps": 3}),
     ("chebycf", {"preset": "paper", "rank": RANK, "order": 23}),
     ("ease", {"l2": 3}),
-    ("itemknn", {"neighbours": 5, "shrink": 2, "asymmetry": 0.7, "user_power": 0.4}),
+    ("itemknn", {"neighbours": ITEMS, "shrink": 2, "asymmetry": 0.7, "user_power": 0.4}),
 ]
 
 
@@ -111,6 +111,12 @@ def test_every_answer_follows_the_formula(data, name, settings):
     assert own["contribution"] == 0
 
 
+def test_itemknn_keeps_the_nearest(data):
+    model = lightcf.fit(data, "itemknn", preset="paper", neighbours=5)
+    near = Dense(data).itemknn(**model.about["settings"])
+    np.testing.assert_allclose(np.sort(model.scorer.arrays()["scores"]), np.sort(near)[:, -5:], rtol=1e-5)
+
+
 def test_ease_is_right_across_its_blocks(data, monkeypatch):
     monkeypatch.setattr("lightcf.models.ease.ROWS", 16)
     np.testing.assert_allclose(
@@ -119,7 +125,7 @@ def test_ease_is_right_across_its_blocks(data, monkeypatch):
 
 
 def test_ease_refuses_a_large_catalogue_with_the_memory_that_it_needs():
-    with pytest.raises(lightcf.LightcfError, match=r"10\.0 GB for 50,000 items"):
+    with pytest.raises(lightcf.LightcfError, match=r"10 GB for 50,000 items"):
         lightcf.fit({"user": np.arange(50_000) % 9, "item": np.arange(50_000)}, "ease")
 
 

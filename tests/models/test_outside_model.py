@@ -55,3 +55,11 @@ def test_the_commands_find_it_through_its_entry_point(gated, shop, cli):
     ):
         name, *options = command.split()
         assert len(cli(name, model, *options, "--json").json) > 1
+
+
+def test_a_setting_named_like_the_trainers_stays_the_models(planted):
+    class Sharp(lightcf.LightGCN):
+        sharpening: float = 7
+
+    model = lightcf.fit(planted[0], Sharp(sharpening=5), dim=4, epochs=1)
+    assert lightcf.update(model, planted[1], model=Sharp).about["settings"]["sharpening"] == 5

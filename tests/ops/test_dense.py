@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,3 +23,9 @@ def test_dense_gradients_match_pytorch(path):
     ours, theirs = inner(times(table, matrix), other), (table @ matrix).T @ other
     for found, wanted in zip(*(torch.autograd.grad(x.square().sum(), inputs) for x in (ours, theirs)), strict=True):
         torch.testing.assert_close(found, wanted, rtol=1e-3, atol=0.05)
+
+
+@pytest.mark.parametrize("width", [4, 12])
+def test_shapes_that_do_not_fit_are_refused(width):
+    with pytest.raises(ValueError, match="does not give"):
+        times(torch.ones(2, width), torch.ones(8, 8))

@@ -6,9 +6,9 @@ import pytest
 from scipy.sparse import csr_array
 
 import lightcf
-from lightcf.auto.choosing import CANDIDATES
+from lightcf.auto.candidates import CANDIDATES
 from lightcf.auto.reranking import cross_fitted
-from lightcf.recommender.blend import Blend, Shortlists
+from lightcf.recommender.blend import Blend
 from lightcf.training.trainer import Trainer
 from lightcf.training.validation import Probe, climb
 
@@ -28,8 +28,7 @@ def blend(shop):
     ]
     data, scorers = members[0].data, [member.scorer for member in members]
     draft, probe = Blend(data, scorers, None), Probe.for_choosing(valid, data)
-    shortlists = draft.shortlists(probe.rows)
-    reranker, _ = cross_fitted(draft.features(shortlists), shortlists, probe, 0)
+    reranker, _ = cross_fitted(*draft.examples(probe.rows), probe, 0)
     about = members[0].about | {"model": "auto", "members": [member.about for member in members], "reason": ""}
     return lightcf.Recommender(data, Blend(data, scorers, reranker), about)
 
@@ -47,20 +46,33 @@ def test_auto_says_what_it_chose_and_is_about_as_good_as_the_best(shop):
 
 def test_a_spent_budget_still_gives_a_model(planted):
     model = lightcf.fit(planted[0], "auto", budget=1e-9)
-    assert (list(model.about["tried"]), len(model.about["skipped"])) == (["popularity"], len(CANDIDATES) - 1)
+    assert (list(model.about["tried"]), len(model.about["skipped"])) == (["popularity", "itemknn"], len(CANDIDATES) - 2)
+    assert "no time for: gfcf, lightgcn" in model.about["warnings"][0]
     assert len(model.recommend("3")) == 10
+
+
+def interrupted_close(trainer, close=Trainer.close_epoch):
+    signal.raise_signal(signal.SIGINT)
+    return close(trainer)
 
 
 def test_auto_resumes_to_the_same_file(planted, monkeypatch):
     lightcf.fit(planted[0], "auto", out="whole.safetensors")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(
-            Trainer, "close_epoch", lambda self, close=Trainer.close_epoch: signal.raise_signal(2) or close(self)
-        )
+        patch.setattr(Trainer, "close_epoch", interrupted_close)
         lightcf.fit(planted[0], "auto")
     lightcf.fit(planted[0], "auto", out="resumed.safetensors", resume=True)
     assert Path("resumed.safetensors").read_bytes() == Path("whole.safetensors").read_bytes()
     assert not list(Path().glob("*.checkpoint"))
+
+
+def test_auto_leaves_another_runs_checkpoint_alone(planted, monkeypatch):
+    train, valid = planted
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "close_epoch", interrupted_close)
+        lightcf.fit(train, valid=valid)
+    lightcf.fit(train, "auto", valid=valid)
+    assert len(list(Path().glob("*.checkpoint"))) == 1
 
 
 def test_a_blend_has_one_order_whatever_is_asked(blend):
@@ -78,7 +90,9 @@ def test_a_blend_has_one_order_whatever_is_asked(blend):
 def test_a_blend_explains_items_on_and_off_its_shortlist(blend, place):
     user = blend.data.users.text[5].as_py()
     row = blend.recommend(user, k=141).to_pylist()[place]
-    assert sum(blend.explain(user, row["item"])["contribution"].to_pylist()) == pytest.approx(row["score"], abs=1e-4)
+    *parts, own = blend.explain(user, row["item"])["contribution"].to_pylist()
+    assert sum(parts) + own == pytest.approx(row["score"], abs=1e-4)
+    assert place or sum(parts) > 0.3 * row["score"]
 
 
 def test_a_blend_is_saved_and_updated_whole(blend):
@@ -99,7 +113,7 @@ def test_the_reranker_finds_a_real_signal_and_is_not_credited_for_noise(signal_s
     features = rng.normal(size=(users, 100, 6)).astype(np.float32)
     liked = (signal_strength * features[..., 4] + rng.gumbel(size=items.shape)).argmax(1)
     probe = Probe(None, np.arange(users), csr_array(np.eye(100)[liked]), np.ones(users, int), None, False)
-    _, lists = cross_fitted(features, Shortlists(items, features[..., :2], probe.sizes), probe, 0)
+    _, lists = cross_fitted(items, features, probe, 0)
     assert probe.means(lists)["recall@20"] == pytest.approx(0.83 if signal_strength else 0.2, abs=0.06)
 
 

@@ -38,7 +38,7 @@ def test_a_containers_memory_limit_refuses_a_job_and_auto_works_around_it(contai
     container("0::/", {"memory.max": "1000"})
     with pytest.raises(lightcf.LightcfError, match=r"lightgcn needs about .* GB .* Lower dim"):
         lightcf.fit(planted[0])
-    assert lightcf.fit(planted[0], "auto").about["skipped"]["lightgcn"] == "it would not fit in memory"
+    assert "GB is free" in lightcf.fit(planted[0], "auto").about["skipped"]["lightgcn"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")

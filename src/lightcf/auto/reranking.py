@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from lightcf.recommender.blend import Reranker, Shortlists
+from lightcf.recommender.blend import Reranker
 from lightcf.training.devices import borrowed_torch
 from lightcf.training.validation import K, Probe
 
@@ -14,13 +14,13 @@ PENALTY = 10.0  # on the squared weights, against a loss that is summed over use
 USER_POWER = 0.7  # a held-out pair weighs 1 / (their number for that user) to this power, much as in the metrics
 
 
-def cross_fitted(features: np.ndarray, shortlists: Shortlists, probe: Probe, seed: int) -> tuple[Reranker, np.ndarray]:
+def cross_fitted(items: np.ndarray, features: np.ndarray, probe: Probe, seed: int) -> tuple[Reranker, np.ndarray]:
     """A reranker, and each user's top items from one that never saw their held-out pairs."""
-    items, listed = shortlists.items, shortlists.items >= 0
+    listed = items >= 0
     hits = np.zeros(items.shape, np.float32)
     hits[listed] = probe.relevant[listed.nonzero()[0], items[listed]] != 0
     hits /= probe.sizes[:, None] ** USER_POWER
-    rng, members = np.random.default_rng(seed), shortlists.scores.shape[-1]
+    rng, members = np.random.default_rng(seed), features.shape[-1] // 2 - 1
     folds, merits, fitted = rng.permutation(len(items)) % FOLDS, np.empty_like(hits), []
     with borrowed_torch(torch.device("cpu")):
         for fold in range(FOLDS):

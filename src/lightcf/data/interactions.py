@@ -78,7 +78,8 @@ class Interactions:
         weights = self.matrix.data
         if not len(weights) or weights.min() == weights.max():
             return weights if (weights[:1] == 1).all() else np.ones(len(weights), np.float32)
-        return (np.log1p(weights / np.float64(np.median(weights))) / np.log(2)).astype(np.float32)
+        damped = np.log1p(weights / np.float64(np.median(weights))) / np.log(2)
+        return np.maximum(damped, 1e-12).astype(np.float32)  # a degree must not round to 0
 
     @cached_property
     def graph(self) -> csr_array:

@@ -1,6 +1,7 @@
 """The options of `read`, declared once for Python and the command."""
 
 from dataclasses import dataclass, field
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -57,5 +58,5 @@ class ReadOptions:
             raise LightcfError(f"Unknown format {self.format!r}. For {hint('format')}, use {', '.join(FORMATS)}.")
         if self.decimal not in (None, ".", ","):
             raise LightcfError(f"{hint('decimal')} must be '.' or ',', not {self.decimal!r}.")
-        if self.min_count is not None and self.min_count < 1:
+        if self.min_count is not None and not (isinstance(self.min_count, Real) and self.min_count >= 1):
             raise LightcfError(f"{hint('min_count')} must be 1 or more, not {self.min_count}.")

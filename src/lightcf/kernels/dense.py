@@ -54,6 +54,8 @@ def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None,
     """`left @ right` in float32, written or added to `out`. `left` may be any view, such as a transpose."""
     right, done, columns = np.ascontiguousarray(right, np.float32), 0, right.shape[1]
     out = np.empty((len(left), columns), np.float32) if out is None else out
+    if left.shape[1] != len(right) or out.shape != (len(left), columns):  # the kernel trusts these
+        raise ValueError(f"{left.shape} times {right.shape} does not give {out.shape}")
     if not left.size and not add:
         out[:] = 0
     for width in WIDTHS if left.size else ():

@@ -29,6 +29,9 @@ class Method(Settings):
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     leaner: ClassVar[str] = "Drop rare ids with --min-count."  # what to do if memory is short
 
+    def check(self, data: Interactions) -> None:
+        """Refuse data that is past the method's limits."""
+
     def floats(self, data: Interactions) -> int:
         """About how many numbers fitting holds at once, apart from the graph."""
         return 0

@@ -29,16 +29,18 @@ class EASE(ClosedForm):
 
     leaner: ClassVar[str] = "Use chebycf, or drop rare items with --min-count."
 
+    def check(self, data: Interactions) -> None:
+        if len(data.items) > self.max_items:
+            raise LightcfError(
+                f"EASE would need {4 * self.floats(data) / 1e9:.3g} GB for {len(data.items):,} items, and max_items is "
+                f"{self.max_items:,}. Use chebycf, drop rare items with --min-count, or raise max_items."
+            )
+
     def floats(self, data: Interactions) -> int:
-        return min(len(data.items), self.max_items) ** 2
+        return len(data.items) ** 2
 
     def solve(self, data: Interactions, seed: int) -> Scorer:
         items, by_item = len(data.items), data.graph.T.tocsr()
-        if items > self.max_items:
-            raise LightcfError(
-                f"EASE would need {4 * items**2 / 1e9:,.1f} GB for {items:,} items, and max_items is "
-                f"{self.max_items:,}. Use chebycf, drop rare items with --min-count, or raise max_items."
-            )
         matrix, blocks = np.zeros((items, items), np.float32), [slice(n, n + ROWS) for n in range(0, items, ROWS)]
         for rows in blocks:
             (by_item[rows] @ data.graph).toarray(out=matrix[rows])

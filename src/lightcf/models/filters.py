@@ -39,8 +39,14 @@ class GraphFilter(ClosedForm):
     leaner: ClassVar[str] = "Lower rank, drop rare ids with --min-count, or use lightgcn."
 
     def floats(self, data: Interactions) -> int:
-        rank = min(max(self.rank, *self.open_choices().get("rank", [0])), *data.matrix.shape)
-        return (rank if self.low_pass else 0) * (len(data.users) + 3 * len(data.items))
+        return min(self._highest_rank, *data.matrix.shape) * (len(data.users) + 3 * len(data.items))
+
+    @property
+    def _highest_rank(self) -> int:
+        return max(self.rank, *self.open_choices().get("rank", [0])) if self.low_pass else 0
+
+    def open_choices(self) -> dict[str, list[Any]]:
+        return {name: values for name, values in super().open_choices().items() if self.low_pass or name != "rank"}
 
     @abstractmethod
     def shape(self) -> Shape: ...
@@ -49,7 +55,7 @@ class GraphFilter(ClosedForm):
         return self._scorer(data, _basis(data, self.rank if self.low_pass else 0, seed))
 
     def solver(self, data: Interactions, seed: int) -> Callable[[Any], Scorer]:
-        basis = _basis(data, max(self.rank, *self.open_choices().get("rank", [0])), seed)
+        basis = _basis(data, self._highest_rank, seed)
         return lambda variant: variant._scorer(data, basis)
 
     def _scorer(self, data: Interactions, basis: np.ndarray) -> Spectral:

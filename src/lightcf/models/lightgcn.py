@@ -9,12 +9,11 @@ from lightcf.models.base import TEXTBOOK, Model, Network
 from lightcf.models.batch import Batch
 
 # Few large steps with little momentum, each against many negatives, reach a higher peak sooner.
-BRISK = {"steps_per_epoch": 8, "lr": 0.08, "momentum": 0.6, "second_momentum": 0.95, "average": 0.93}
-BRISK_SEARCH = {"tolerance": 0.005, "refit": 0.4, "validation_users": None}
-# What the other models have in place of those.
-PLAIN = {"steps_per_epoch": 16, "momentum": 0.9, "second_momentum": 0.999, "sharpening": 0, "negatives": 256}
-PLAIN_SEARCH = {"tolerance": 0, "refit": None, "validation_users": 8192}
-PAPER = PLAIN | PLAIN_SEARCH | TEXTBOOK
+BRISK: dict[str, Any] = {"steps_per_epoch": 8, "lr": 0.08, "adam_beta1": 0.6, "adam_beta2": 0.95}
+BRISK |= {"average": 0.93, "min_gain": 0.005, "refit": 0.4, "validation_users": None}
+
+PAPER = TEXTBOOK | {"adam_beta1": 0.9, "adam_beta2": 0.999, "sharpening": 0, "negatives": 256, "steps_per_epoch": 16}
+PAPER |= {"min_gain": 0, "refit": None, "validation_users": 8192}
 PAPER |= {"init_std": 0.1, "l2": 1e-4, "sampler": "user-uniform", "batch_size": 2048, "epochs": 1000}
 LARGE = 10_000_000  # pairs
 
@@ -47,7 +46,7 @@ class LightGCN(LayerMean):
         "paper:yelp2018": PAPER | {"layers": 3, "init_std": None},
     }
 
-    training: ClassVar[dict[str, Any]] = BRISK | BRISK_SEARCH | {"sharpening": None}
+    training: ClassVar[dict[str, Any]] = BRISK | {"sharpening": None}
 
     layers: int = Field(1, ge=0, le=16, description="Products with the graph.")
     negatives: int = Field(768, ge=1, le=65536, description=Model.model_fields["negatives"].description)
@@ -65,6 +64,6 @@ class MF(LightGCN):
 
     name: ClassVar[str] = "mf"
     presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": PAPER | {"init_std": 1.0}}
-    training: ClassVar[dict[str, Any]] = BRISK | BRISK_SEARCH
+    training: ClassVar[dict[str, Any]] = BRISK
 
     layers: int = Field(0, ge=0, le=0, description="Always 0.")

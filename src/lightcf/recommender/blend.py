@@ -13,7 +13,6 @@ from lightcf.recommender.tables import Tabulated
 
 SHORTLIST = 128
 CALIBRATION_USERS = 512
-NUDGE = 0.02  # of a member's spread, to find a slope
 TINY = np.float32(1e-20)
 
 
@@ -56,8 +55,10 @@ class Blend(Tabulated):
         active = np.flatnonzero(np.diff(data.matrix.indptr))
         self._mean_degrees = len(data) / len(active), len(data) / len(self._liked)
         if sizes is None:
-            sample = self.shortlists(active[:: -(-len(active) // CALIBRATION_USERS)])
-            sizes = np.abs(sample.scores).mean((0, 1)) + TINY
+            sample = self.by_blocks(
+                active[:: -(-len(active) // CALIBRATION_USERS)], lambda _, block: self._shortlists(block).scores
+            )
+            sizes = np.abs(np.concatenate(sample)).mean((0, 1)) + TINY
         self._sizes = sizes
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -67,11 +68,20 @@ class Blend(Tabulated):
             arrays |= prefixed(f"{number}.{member.kind}", member.arrays())
         return arrays
 
-    def shortlists(self, users: np.ndarray) -> Shortlists:
-        parts = self.by_blocks(users, lambda _, block: self._shortlists(block, self.members[0].table(block)))
-        return Shortlists(*map(np.concatenate, zip(*parts, strict=True)))
+    def examples(self, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """These users' shortlists and their features, to fit a reranker to. A disliked item is left out, as -1."""
+        items = np.empty((len(users), min(SHORTLIST, len(self.data.items))), np.int32)
+        features = np.empty((*items.shape, 2 * len(self.members) + 2), np.float32)
 
-    def features(self, shortlists: Shortlists) -> np.ndarray:
+        def fill(rows: slice, block: Block) -> None:
+            shortlists = self._shortlists(block)
+            disliked = self.data.disliked[users[rows, None], np.maximum(shortlists.items, 0)].toarray()
+            items[rows], features[rows] = np.where(disliked, -1, shortlists.items), self._features(shortlists)
+
+        self.by_blocks(users, fill)
+        return items, features
+
+    def _features(self, shortlists: Shortlists) -> np.ndarray:
         """Each member's score against the user's others and against all users'; the user's and the item's degree."""
         items, scores, history_sizes = shortlists
         centred, spreads = _centred(shortlists)
@@ -92,23 +102,30 @@ class Blend(Tabulated):
         return self.members[0].similar(item, k, keep)
 
     def explain(self, user: int, history: History, item: int) -> tuple[np.ndarray, float]:
-        """The members' parts, each weighted by how much the score would move with that member's."""
+        """The score is shared among the members by how much each lifts the item, and then as each member explains."""
         block = self.alone(history, user)
-        shortlists = self._shortlists(block, self.members[0].table(block))
+        shortlists = self._shortlists(block)
         if item not in shortlists.items:
             return self.members[0].explain(user, history, item)
-        place = (0, int(np.argmax(shortlists.items == item)))
-        assert self.reranker is not None
-        spreads, merit = _centred(shortlists)[1][0, 0], self.reranker(self.features(shortlists))[place]
+        place, count = int(np.argmax(shortlists.items == item)), len(self.members)
+        own, score = shortlists.scores[0, place], float(self._rescored(shortlists)[0, place])
+        # In copy n of the shortlist, member n gives the item its lowest score.
+        copies = Shortlists(*(part.repeat(count, 0) for part in shortlists))
+        copies.scores[range(count), place, range(count)] = shortlists.scores[0, shortlists.items[0] >= 0].min(0)
+        lifts = (np.maximum(self._merits(shortlists)[0, place] - self._merits(copies)[:, place], 0) + 1e-6) * (own > 0)
         parts = np.zeros(len(history.items))
-        for number, member in enumerate(self.members):
-            nudged = shortlists.scores.copy()
-            nudged[*place, number] += NUDGE * spreads[number]
-            rise = self.reranker(self.features(shortlists._replace(scores=nudged)))[place] - merit
-            parts += rise * spreads[0] / (NUDGE * spreads[number]) * member.explain(user, history, item)[0]
-        return parts, float(self._rescored(shortlists)[place] - parts.sum())
+        for number in np.flatnonzero(lifts):
+            parts += (
+                score * lifts[number] / lifts.sum() / own[number] * self.members[number].explain(user, history, item)[0]
+            )
+        return parts, score - parts.sum()
 
-    def _shortlists(self, block: Block, first: np.ndarray) -> Shortlists:
+    def _merits(self, shortlists: Shortlists) -> np.ndarray:
+        assert self.reranker is not None
+        return self.reranker(self._features(shortlists))
+
+    def _shortlists(self, block: Block, first: np.ndarray | None = None) -> Shortlists:
+        first = self.members[0].table(block) if first is None else first
         starts = block.histories.indptr.astype(np.int64)
         spans = np.column_stack([starts[:-1], starts[1:]])
         items, _ = top_of_columns(first, SHORTLIST, self._liked, spans, block.histories.indices)
@@ -118,8 +135,7 @@ class Blend(Tabulated):
 
     def _rescored(self, shortlists: Shortlists) -> np.ndarray:
         """In the first member's units, starting just above its score for the last of the shortlist."""
-        assert self.reranker is not None
-        merits, listed = self.reranker(self.features(shortlists)), shortlists.items >= 0
+        merits, listed = self._merits(shortlists), shortlists.items >= 0
         floors, lowest = (
             values.min(1, keepdims=True, where=listed, initial=1e30) for values in (shortlists.scores[..., 0], merits)
         )

@@ -99,7 +99,7 @@ class Recommender(Ranker):
     def vectors(self, side: Literal["items", "users"] = "items") -> pa.Table:
         """Ids and vectors, for a vector database. Rank by their inner product, not by cosine."""
         if not isinstance(self.scorer, Vectors):
-            raise LightcfError(f"A {self.about['model']} model has no vectors. Fit a trained model, such as lightgcn.")
+            raise LightcfError(f"This {self.scorer.kind} model has no vectors. Fit a trained model, such as lightgcn.")
         if side not in ("items", "users"):
             raise LightcfError(f"The side must be 'items' or 'users', not {side!r}.")
         rows, values = np.flatnonzero(self.liked if side == "items" else self.personal), getattr(self.scorer, side)

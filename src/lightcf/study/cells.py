@@ -5,24 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from lightcf.errors import LightcfError
-from lightcf.models import EASE, ClosedForm, Contrastive, Method, Model
+from lightcf.models import ClosedForm, Contrastive, Method, Model
 from lightcf.settings import unknown
 from lightcf.study.plan import Plan
 from lightcf.study.sampling import Diagnosis, Samplers
 from lightcf.study.split import Split
-from lightcf.training.settings import Training, resolve
+from lightcf.training.settings import USUAL, Training, all_settings, resolve
 
 NO_SAMPLER = "none"
 USUAL_EPOCHS, USUAL_MAX_EPOCHS = 20, 200
-STUDY_WIDE = {
-    "epochs",
-    "max_epochs",
-    "patience",
-    "validation",
-    "validation_users",
-    "refit",
-    "tolerance",
-}  # the schedule replaces these
+# The schedule replaces these.
+STUDY_WIDE = {"epochs", "max_epochs", "patience", "min_gain", "refit", "validation", "validation_users"}
 
 
 @dataclass(frozen=True)
@@ -40,8 +33,9 @@ class Cell:
 
     @property
     def settings(self) -> dict[str, Any]:
-        trainer = self.training.model_dump(exclude=STUDY_WIDE) if self.diagnosis else {}
-        return self.method.model_dump(mode="json") | trainer | dict.fromkeys(self.open_choices)
+        if isinstance(self.method, Model):
+            return all_settings(self.method, self.training, STUDY_WIDE)
+        return self.method.model_dump(mode="json") | dict.fromkeys(self.open_choices)
 
     @property
     def open_choices(self) -> list[str]:
@@ -81,8 +75,7 @@ class Schedule(NamedTuple):
 def cells_of(plan: Plan, split: Split) -> list[Cell]:
     samplers, cells = Samplers(split), []
     for cell in _models(plan):
-        if isinstance(cell.method, EASE) and len(split.train.items) > cell.method.max_items:
-            cell.method.solve(split.train, 0)  # it refuses now, and not after the other models' runs
+        cell.method.check(split.train)  # now, and not after the other models' runs
         if not isinstance(cell.method, Model):
             cells.append(_reopened(cell) if plan.trials else cell)
             continue
@@ -121,7 +114,9 @@ def _models(plan: Plan) -> Iterator[Cell]:
             method = cell.method.model_copy(update={"contrast": 0.0})
             yield Cell(label, method, cell.training, cell.fixed | {"contrast"}, ablates=cell.label)
     for name, settings in baselines.items():
-        yield Cell(name, *resolve(name, None, settings), frozenset(settings))
+        # With fewer updates an epoch than most models, MF would bring the equal-updates reading forward for all.
+        usual = {"steps_per_epoch": USUAL.steps_per_epoch} if name == "mf" else {}
+        yield Cell(name, *resolve(name, None, usual | settings), frozenset(settings))
 
 
 def _resolved(label: str, spec: dict[str, Any], plan: Plan) -> tuple[Cell, set[str]]:
@@ -135,7 +130,7 @@ def _resolved(label: str, spec: dict[str, Any], plan: Plan) -> tuple[Cell, set[s
     scoped = {name: name.rpartition(".")[2] for name in plan.settings if _key(name.rpartition(".")[0]) == _key(label)}
     changes = {name: value for name, value in shared.items() if name not in arguments} | own
     changes |= {setting: plan.settings[name] for name, setting in scoped.items()}
-    for name in changes.keys() & STUDY_WIDE:
+    for name in changes.keys() & STUDY_WIDE - type(plain).model_fields.keys():
         raise LightcfError(f"{name} is no model's setting in a study. Use the study's epochs, max_epochs and patience.")
     return Cell(label, *resolve(model, preset or None, changes), frozenset({*changes, *arguments})), {*shared, *scoped}
 

@@ -208,7 +208,7 @@ class Study:
         return {
             "lightcf": RESULTS_SINCE,
             "model": [cell.method.name, type(cell.method).__qualname__],
-            "settings": without_added(cell.settings),
+            "settings": without_added(cell.settings, cell.method),
             "seed": seed,
             "data": {name: part["fingerprint"] for name, part in self.split.parts.items()},
             "schedule": self.schedule._asdict(),

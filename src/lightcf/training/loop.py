@@ -171,7 +171,7 @@ class Run:
 
     def _last_gain(self) -> int:
         """The first epoch that came within the tolerance of the best."""
-        enough, history = self.record.best / (1 + self.settings.tolerance), self.record.history
+        enough, history = self.record.best / (1 + self.settings.min_gain), self.record.history
         return next((line["epoch"] for line in history if line["validation"][CRITERION] >= enough), 0)
 
     def _close_epoch(self, trainer: Trainer, validation: Probe | None) -> None:

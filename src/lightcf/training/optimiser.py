@@ -25,7 +25,7 @@ def _copy(values: Tensor) -> Tensor:
 class Optimiser:
     def __init__(self, initial: dict[str, Tensor], settings: Training, team: Team = ALONE) -> None:
         self._team = team
-        self._settings, self._betas = settings, (settings.momentum, settings.second_momentum)
+        self._settings, self._betas = settings, (settings.adam_beta1, settings.adam_beta2)
         self.weights = {name: _copy(values).requires_grad_() for name, values in initial.items()}
         self._first = {name: _copy(values).zero_() for name, values in initial.items()}
         self._second = {name: _copy(values).zero_() for name, values in initial.items()}

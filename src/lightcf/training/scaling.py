@@ -36,7 +36,8 @@ class Scaling(NamedTuple):
     @classmethod
     def usual(cls, model: Model, settings: Training) -> "Scaling":
         """The values that were set, and otherwise those that suit the loss."""
-        usual = cls(0.5, 0.05, 0.25) if model.loss == "softmax" else cls(1.0, 0.0, 0.0)
+        as_given = None not in (settings.length_power, settings.popularity_power)
+        usual = cls(0.5, 0.05, 0.25) if model.loss == "softmax" and not as_given else cls(1.0, 0.0, 0.0)
         return usual._replace(**settings.model_dump(include=set(cls._fields), exclude_none=True))
 
     def applied(self, vectors: Vectors, data: Interactions) -> Vectors:
@@ -52,7 +53,7 @@ class Scaling(NamedTuple):
             return probe.score(Scaling(**values).applied(vectors, probe.train))[CRITERION]
 
         ladders: dict[str, Any] = {name: ladder for name, ladder in LADDERS.items() if getattr(settings, name) is None}
-        return Scaling(**climb(self._asdict(), ladders, score, NOISE))
+        return self if list(ladders) == ["sharpening"] else Scaling(**climb(self._asdict(), ladders, score, NOISE))
 
     def _sharpened(self, vectors: Vectors, data: Interactions) -> Vectors:
         edges, users = data.normalised, aligned(*vectors.users.shape)

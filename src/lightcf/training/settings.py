@@ -1,12 +1,13 @@
 """The trainer's settings, and how presets and keywords combine with a model's."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import Field
 
 from lightcf.data.options import ReadOptions, hint
 from lightcf.errors import LightcfError
-from lightcf.models import Method, Model, find_model
+from lightcf.models import Auto, Method, Model, find_model
 from lightcf.settings import Settings, unknown
 
 SamplerName = Literal["interaction", "user-uniform", "user-balanced", "user-batch", "user-batch-replace"]
@@ -23,8 +24,8 @@ class Training(Settings):
     lr_decay: float = Field(1, gt=0, le=1, description="Multiplies the rate every `lr_decay_steps` updates.")
     lr_decay_steps: int = Field(100, ge=1, description="Updates between decays.")
     lr_decays: int | None = Field(None, ge=0, description="The most decays; none for no limit.")
-    momentum: float = Field(0.9, ge=0, lt=1, description="Adam's β₁.")
-    second_momentum: float = Field(0.999, ge=0, lt=1, description="Adam's β₂.")
+    adam_beta1: float = Field(0.9, ge=0, lt=1, description="Adam's β₁.")
+    adam_beta2: float = Field(0.999, ge=0, lt=1, description="Adam's β₂.")
     weight_decay: float = Field(0, ge=0, description="Adds this multiple of each weight to its gradient.")
     average: float = Field(0.97, ge=0, lt=1, description="Decay of the delivered moving average; 0 for none.")
     length_power: float | None = Field(None, ge=-1, le=2, description="Power of an item's length in its scores.")
@@ -35,9 +36,7 @@ class Training(Settings):
     epochs: int | None = Field(None, ge=1, description="Train exactly this long; none to stop on validation data.")
     max_epochs: int = Field(200, ge=1, description="The longest search for the best epoch.")
     patience: int = Field(8, ge=1, description="Epochs without a better validation score that end the search.")
-    tolerance: float = Field(
-        0, ge=0, description="A validation score better by less than this share earns no patience."
-    )
+    min_gain: float = Field(0, ge=0, description="A validation score better by less than this share earns no patience.")
     refit: float | None = Field(
         None, gt=0, description="Share of the best epoch count to go on for; none to start afresh."
     )
@@ -49,6 +48,14 @@ class Training(Settings):
     def rate(self, step: int) -> float:
         decays = step // self.lr_decay_steps
         return self.lr * self.lr_decay ** (decays if self.lr_decays is None else min(decays, self.lr_decays))
+
+
+USUAL = Training.model_construct()
+
+
+def all_settings(model: Model, training: Training, omitted: Iterable[str] = ()) -> dict[str, Any]:
+    """Keywords from which `resolve` makes these two again. A name that both have is the model's."""
+    return model.model_dump(mode="json") | training.model_dump(exclude={*type(model).model_fields, *omitted})
 
 
 def resolve(model: str | Method | type[Method], preset: str | None, changes: dict[str, Any]) -> tuple[Method, Training]:
@@ -67,6 +74,9 @@ def resolve(model: str | Method | type[Method], preset: str | None, changes: dic
             raise LightcfError(
                 f"{name!r} is an option for reading: {hint(name)}, where Python passes it to lightcf.read."
             )
+        if name in Training.model_fields:
+            remedy = "Limit its time with budget" if kind is Auto else "Leave it out"
+            raise LightcfError(f"{name} is a setting of trained models, and not of {kind.name}. {remedy}.")
         raise unknown(f"{kind.name} setting", name, sorted(known))
     own = {name: values.pop(name) for name in kind.model_fields if name in values}
     training = Training(**getattr(kind, "training", {}) | values)

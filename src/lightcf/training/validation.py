@@ -83,13 +83,18 @@ def climb(
     score: Callable[[dict[str, Any]], float],
     margin: float = 0,
     deadline: float = np.inf,
+    uneven: bool = False,
 ) -> dict[str, Any]:
     """Move one setting at a time along its ladder for as long as the score does not fall.
 
-    The peak must beat the start by the share `margin`, and nothing new is tried after the `deadline`.
+    The first setting's whole ladder is tried once, if it is `uneven`. The peak must beat the start by the share `margin`, and
+    nothing new is tried after the `deadline`.
     """
     scored = cache(lambda *values: score(dict(zip(start, values, strict=True))))
     best, before = start, None
+    for name, ladder in list(ladders.items())[:uneven]:
+        trials = (start | {name: value} for value in (start[name], *ladder) if time.monotonic() < deadline)
+        best = max(trials, key=lambda trial: scored(*trial.values()), default=start)
     while best != before:
         before = best
         for name, ladder in ladders.items():

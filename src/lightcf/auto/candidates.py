@@ -1,0 +1,42 @@
+"""The models that `auto` tries, and when it leaves one out."""
+
+import numpy as np
+
+from lightcf.data import Interactions
+from lightcf.models import Method
+from lightcf.training.settings import Training, resolve
+
+# A model and perhaps a preset, in the order of trying, each with the share of the budget by which its search ends.
+CANDIDATES = {
+    "popularity": 0.08,
+    "itemknn": 0.08,
+    "gfcf": 0.16,
+    "lightgcn": 0.45,
+    "itemknn paper": 0.5,  # its few neighbours make it unlike the others
+    "ease": 0.55,
+    "chebycf": 0.6,
+    "mf": 0.65,
+    "simgcl": 0.65,
+}
+EASE_ITEMS = 12_000
+FILTER_WORK = 2e11  # users × pairs, which a filter's lists for everyone cost
+NEIGHBOUR_WORK = 2e10  # pairs of items that share a user
+CONTRAST_WORK = 500_000  # pairs, with a user or an item counting for ten
+
+
+def candidate(label: str) -> tuple[Method, Training]:
+    name, _, preset = label.partition(" ")
+    return resolve(name, preset or None, {})
+
+
+def obstacle(name: str, data: Interactions) -> str | None:
+    """Why this model is not worth its cost on this data."""
+    if name == "ease" and len(data.items) > EASE_ITEMS:
+        return f"there are over {EASE_ITEMS:,} items"
+    if name in ("gfcf", "chebycf") and len(data.users) * len(data) > FILTER_WORK:
+        return "its lists would take too long on so much data"
+    if name == "itemknn" and np.square(np.diff(data.matrix.indptr), dtype=float).sum() > NEIGHBOUR_WORK:
+        return "the histories are too long"
+    if name == "simgcl" and len(data) + 10 * (len(data.users) + len(data.items)) > CONTRAST_WORK:
+        return "it is slow on so much data"
+    return None

@@ -135,9 +135,12 @@ def test_items_that_a_history_does_not_reach_come_by_popularity():
 
 
 def test_only_open_settings_are_chosen_and_an_update_keeps_them(planted):
-    model = lightcf.fit(planted[0], "gfcf", low_pass=2)
+    (train, valid), given = planted, {"low_pass": 2, "degree_power": 0}
+    model = lightcf.fit(train, "gfcf", valid=valid, **given)
+    by_rank = [lightcf.fit(train, "gfcf", rank=rank, **given).evaluate(valid)["ndcg@20"] for rank in (8, 16, 32, 64)]
     assert model.about["settings"]["low_pass"] == 2
-    assert model.about["settings"]["rank"] < 64  # from 60 on, the projection is the identity and says nothing
+    assert model.about["validation"]["ndcg@20"] == pytest.approx(max(by_rank), abs=1e-3)
+    assert max(by_rank) > min(by_rank) + 0.05
     assert lightcf.update(model, planted[1]).about["settings"] == model.about["settings"]
 
 

@@ -63,9 +63,9 @@ class Trainer:
         rng = self._random(EPOCH, position.epochs)
         users, positives, negatives, cuts = self.sampler.draw(rng)
         self._net.constants |= self.model.epoch_constants(graph, Draws(rng, graph.weights))
-        columns = [
-            torch.from_numpy(c).to(self._device) for c in (users, positives + graph.users, negatives + graph.users)
-        ]
+        positives += graph.users
+        negatives += graph.users
+        columns = [torch.from_numpy(nodes).to(self._device) for nodes in (users, positives, negatives)]
         count, before = len(cuts) - 1, position.steps - len(position.log)
         schedule = torch.tensor([self.optimiser.schedule(before + n) for n in range(count)], device=self._device)
         while (first := len(position.log)) < count:

@@ -87,8 +87,8 @@ def climb(
 ) -> dict[str, Any]:
     """Move one setting at a time along its ladder for as long as the score does not fall.
 
-    The first setting's whole ladder is tried once, if it is `uneven`. The peak must beat the start by the share `margin`, and
-    nothing new is tried after the `deadline`.
+    If `uneven`, the first setting's whole ladder is tried to begin with. The peak must beat the start by the share
+    `margin`, and nothing new is tried after the `deadline`.
     """
     scored = cache(lambda *values: score(dict(zip(start, values, strict=True))))
     best, before = start, None

@@ -74,8 +74,7 @@ def time_epoch(trainer: Trainer, deadline: float) -> tuple[float, int]:
 def draw_batches(data: lightcf.Interactions, settings: Training, device: torch.device) -> list[torch.Tensor]:
     """An epoch from lightcf's sampler, so that a baseline meets as many distinct nodes as lightcf does."""
     users, positives, negatives, cuts = Sampler(data.graph, settings, negatives=True).draw(np.random.default_rng(0))
-    nodes = np.stack([users, positives + len(data.users), negatives + len(data.users)])
-    triples = torch.from_numpy(nodes).long().to(device)
+    triples = torch.stack([users, positives + len(data.users), negatives + len(data.users)]).long().to(device)
     return [triples[:, start:stop] for start, stop in pairwise(cuts)]
 
 

@@ -4,10 +4,13 @@ import signal
 
 import numpy as np
 import pytest
+import torch
 from scipy.sparse import csr_array
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import lightcf
 from lightcf.models import BUILT_IN, Contrastive, Model
+from lightcf.ops import memory
 from lightcf.training.settings import Training
 from lightcf.training.trainer import Trainer
 
@@ -108,3 +111,35 @@ def test_each_contrast_can_be_switched_off(name, planted):
     users, items, both = (losses(contrast_sides=side)["contrast"] for side in ("users", "items", "both"))
     assert min(users, items) > 0
     assert users + items == pytest.approx(both, rel=1e-4)
+
+
+class NoReading(TorchDispatchMode):
+    """Fails on an operation for which a GPU's host would wait: one whose result or shape depends on values."""
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        by_numbers = operation is torch.ops.aten.index.Tensor and all(
+            i is None or i.dtype != torch.bool for i in args[1]
+        )
+        assert by_numbers or not {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {*operation.tags}
+        return operation(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [(name, {}) for name in TRAINED]
+    + [(name, {"preset": "paper", "edge_dropout": 0.2, "edge_mask": "exact"}) for name in TRAINED]
+    + [("lightgcn", {"loss": loss}) for loss in LOSSES],
+)
+def test_a_portable_step_never_reads_a_value(name, settings, planted, monkeypatch):
+    device, step, steps = "cuda" if torch.cuda.is_available() else "cpu", Trainer._step, []
+
+    def watched(*arguments):
+        with monkeypatch.context() as patch, NoReading():
+            for method in ("tolist", "numpy", "cpu"):
+                patch.setattr(torch.Tensor, method, None, raising=False)
+            steps.append(step(*arguments))
+        return steps[-1]
+
+    monkeypatch.setattr(memory, "COMPILED_DEVICES", ())
+    monkeypatch.setattr(Trainer, "_step", watched)
+    assert fit(planted[0], name, device=device, **settings).about["steps"] == len(steps)

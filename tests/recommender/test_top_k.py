@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from lightcf.kernels.topk import Catalogue
+from lightcf.recommender.scorer import Filter
+from lightcf.recommender.vectors import Vectors
+from lightcf.training import ranking
 
 
 def check(users, items, k, seen=None, allowed=None):
@@ -58,7 +62,7 @@ def test_a_list_is_short_when_few_items_remain():
 
 
 @pytest.mark.parametrize("dim", [7, 64])
-def test_one_users_shortcut_through_a_large_catalogue_changes_nothing(dim):
+def test_one_users_search_in_bytes_changes_nothing(dim):
     rng = np.random.default_rng(0)
     vectors = (rng.normal(size=(20_000, dim)) * rng.uniform(0.9, 1, (20_000, 1))).astype(np.float32)
     vectors[:300] = vectors[0] + rng.normal(0, 1e-3, (300, dim))  # closer to each other than bytes can tell
@@ -69,3 +73,16 @@ def test_one_users_shortcut_through_a_large_catalogue_changes_nothing(dim):
     alone = [catalogue.top_k(user[None], 20, spans[:1], seen, allowed) for user in users]
     for part, parts in zip(together, zip(*alone, strict=True), strict=True):
         np.testing.assert_array_equal(np.vstack(parts), part)
+
+
+@given(users=st.integers(1, 9), items=st.integers(1, 60), k=st.integers(1, 70), seen=st.sampled_from([0, 0.3, 1]))
+def test_a_devices_lists_are_the_kernels(users, items, k, seen, monkeypatch):
+    monkeypatch.setattr(ranking, "SCORES_PER_BLOCK", 100)
+    rng = np.random.default_rng(items)
+    tables, seen = [rng.random((rows, 5), np.float32) for rows in (users, items)], rng.random((users, items)) < seen
+    seen, rows = csr_array(seen), rng.permutation(users)
+    spans = np.column_stack([seen.indptr[:-1], seen.indptr[1:]]).astype(np.int64)
+    question = rows, k, Filter(spans[rows], seen.indices, rng.random(items) < 0.8)
+    found = ranking.OnDevice(*tables, device="cuda" if torch.cuda.is_available() else "cpu").top_k(*question)
+    for part, expected in zip(found, Vectors(*tables).top_k(*question), strict=True):
+        np.testing.assert_allclose(part, expected, rtol=1e-5)

@@ -3,6 +3,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
+import torch
 from comparing import follows
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 from lightcf import LightcfError
-from lightcf.training.samplers import Sampler
+from lightcf.training.samplers import Epoch, Sampler
 from lightcf.training.settings import SamplerName, Training
 
 NAMES = get_args(SamplerName)
@@ -34,10 +35,17 @@ SHARES = {
 }
 
 
-def epochs(name, count, log=LOG, negatives=True, **settings):
-    settings = Training(**{"sampler": name, "batch_size": 5, "batch_users": 3, "per_user": PER_USER} | settings)
-    sampler, rng = Sampler(csr_array(log, dtype=np.float32), settings, negatives=negatives), np.random.default_rng(0)
-    return [sampler.draw(rng) for _ in range(count)]
+@pytest.fixture
+def epochs(path):
+    def draw(name, count, log=LOG, negatives=True, **settings):
+        settings = Training(**{"sampler": name, "batch_size": 5, "batch_users": 3, "per_user": PER_USER} | settings)
+        sampler = Sampler(csr_array(log, dtype=np.float32), settings, negatives=negatives, device=path)
+        rng, _ = np.random.default_rng(0), torch.manual_seed(0)
+        drawn = [sampler.draw(rng) for _ in range(count)]
+        assert {nodes.device.type for nodes in drawn[0][:3]} == {path}
+        return [Epoch(*(nodes.cpu().numpy() for nodes in epoch[:3]), epoch.cuts) for epoch in drawn]
+
+    return draw
 
 
 def tally(drawn, log=LOG):
@@ -49,7 +57,7 @@ def tally(drawn, log=LOG):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_triples_follow_the_samplers_own_distribution(name):
+def test_triples_follow_the_samplers_own_distribution(epochs, name):
     counts = tally(epochs(name, 1500))
     even = LOG[:, :, None] * (1 - LOG)[:, None] / np.maximum(DEGREES * (9 - DEGREES), 1)[:, None, None]
     for shares in SHARES.values():
@@ -57,18 +65,18 @@ def test_triples_follow_the_samplers_own_distribution(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_order_is_shuffled(name):
+def test_the_order_is_shuffled(epochs, name):
     drawn = epochs(name, 1000)
     shares = DEGREES if name == "interaction" else DEGREES > 0
     for place in (0, -1):
         assert follows(np.bincount([epoch.users[place] for epoch in drawn], minlength=5), shares)
 
 
-def test_interaction_takes_every_pair_once():
+def test_interaction_takes_every_pair_once(epochs):
     assert np.array_equal(tally(epochs("interaction", 1)).sum(2), LOG)
 
 
-def test_only_user_balanced_gives_every_user_the_same_count():
+def test_only_user_balanced_gives_every_user_the_same_count(epochs):
     def counts(name):
         return {tuple(np.bincount(epoch.users, minlength=5)) for epoch in epochs(name, 20)}
 
@@ -78,7 +86,7 @@ def test_only_user_balanced_gives_every_user_the_same_count():
 
 @pytest.mark.parametrize(("name", "repeats"), [("user-batch", False), ("user-batch-replace", True)])
 @pytest.mark.parametrize("column", ["positives", "negatives"])
-def test_user_batches_repeat_items_only_with_replacement(name, repeats, column):
+def test_user_batches_repeat_items_only_with_replacement(epochs, name, repeats, column):
     pairs = [Counter(zip(epoch.users, getattr(epoch, column), strict=True)) for epoch in epochs(name, 50)]
     assert any(max(counts.values()) > 1 for counts in pairs) == repeats
 
@@ -87,25 +95,25 @@ def test_user_batches_repeat_items_only_with_replacement(name, repeats, column):
     ("name", "cuts"),
     [("interaction", [0, 5, 10, 13]), ("user-uniform", [0, 5, 10, 13]), ("user-balanced", [0, 5, 10, 12])],
 )
-def test_a_short_last_batch_is_kept(name, cuts):
-    assert epochs(name, 1)[0].cuts.tolist() == cuts
+def test_a_short_last_batch_is_kept(epochs, name, cuts):
+    assert epochs(name, 1)[0].cuts == cuts
 
 
-def test_without_a_batch_size_an_epoch_has_the_steps_asked_for():
+def test_without_a_batch_size_an_epoch_has_the_steps_asked_for(epochs):
     (epoch,) = epochs("interaction", 1, np.tile(LOG, (1000, 1)), batch_size=None, steps_per_epoch=7)
     assert len(epoch.cuts) - 1 == 7
 
 
 @pytest.mark.parametrize("name", ["user-batch", "user-batch-replace"])
 @pytest.mark.parametrize(("epoch_users", "sizes"), [(100, [3, 1]), (3, [3]), (2, [2])])
-def test_user_batches_hold_whole_users_up_to_the_cap(name, epoch_users, sizes):
+def test_user_batches_hold_whole_users_up_to_the_cap(epochs, name, epoch_users, sizes):
     for epoch in epochs(name, 10, epoch_users=epoch_users):
         assert [len(set(batch)) for batch in np.split(epoch.users, epoch.cuts[1:-1])] == sizes
         assert len(set(epoch.users)) == sum(sizes)
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_positives_are_drawn_in_proportion_to_their_weights(name):
+def test_positives_are_drawn_in_proportion_to_their_weights(epochs, name):
     log = np.array([[0.5, 1, 0, 2.2, 4, 0, 0, 0, 0]])
     counts = tally(epochs(name, 1000, log), log).sum(2)
     assert follows(counts, log)
@@ -113,13 +121,13 @@ def test_positives_are_drawn_in_proportion_to_their_weights(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_user_with_every_item_is_skipped_under_every_loss(name):
+def test_a_user_with_every_item_is_skipped_under_every_loss(epochs, name):
     log = np.array([[1, 1, 1], [1, 1, 0]])
     for negatives in (True, False):
         assert {user for epoch in epochs(name, 10, log, negatives) for user in epoch.users} == {1}
 
 
-def test_there_must_be_something_to_learn():
+def test_there_must_be_something_to_learn(epochs):
     with pytest.raises(LightcfError, match="every item"):
         epochs("interaction", 1, np.ones((2, 3)))
 
@@ -130,10 +138,17 @@ def test_there_must_be_something_to_learn():
         lambda log: (log.any(1) & ~log.all(1)).any()
     )
 )
-def test_positives_are_owned_negatives_are_not_and_no_batch_is_empty(name, log):
+def test_positives_are_owned_negatives_are_not_and_no_batch_is_empty(epochs, name, log):
     for users, positives, negatives, cuts in epochs(name, 3, log):
         assert log[users, positives].all()
         assert not log[users, negatives].any()
         assert min(*positives, *negatives) >= 0
         assert (cuts[0], cuts[-1]) == (0, len(users))
         assert np.diff(cuts).min() > 0
+
+
+def test_a_few_negatives_among_many_are_distinct_and_even(epochs):
+    log = np.array([[1, 1] + [0] * 12])
+    counts = np.zeros((14, 14), int)
+    np.add.at(counts, tuple(np.transpose([epoch.negatives for epoch in epochs("user-batch", 2000, log)])), 1)
+    assert follows(counts, np.outer(1 - log, 1 - log) * (1 - np.eye(14)))

@@ -24,6 +24,12 @@ def sink(scores: np.ndarray, items: np.ndarray, size: int, score: float, item: i
 
 
 @kernel
+def offer(scores: np.ndarray, items: np.ndarray, score: float, item: int) -> None:
+    if score > scores[0] or (score == scores[0] and item < items[0]):
+        sink(scores, items, len(scores), score, item)
+
+
+@kernel
 def best_first(scores: np.ndarray, items: np.ndarray) -> None:
     """Turn the heap into a sorted list."""
     for size in range(len(scores) - 1, 0, -1):

@@ -7,7 +7,7 @@ Vectors support `+`, `-` and `*`, with each other and with numbers.
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -23,18 +23,18 @@ I32, I64, F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 
 @cache
-def _row_type(lane: np.dtype, width: int) -> np.dtype:
-    return np.dtype([("lane", lane, (width,))])
+def _row_type(width: int) -> np.dtype:
+    return np.dtype([("lane", np.float32, (width,))])
 
 
 def lanes(table: np.ndarray) -> np.ndarray:
-    """View the last axis of a contiguous array as vectors: float32, or int8 if it is only loaded from."""
-    return table.reshape(-1).view(_row_type(table.dtype, table.shape[-1]))
+    """View the last axis of a contiguous float32 array as vectors."""
+    return table.reshape(-1).view(_row_type(table.shape[-1]))
 
 
 def windows(table: np.ndarray, width: int) -> np.ndarray:
     """View a contiguous float32 array as the vectors that start at each of its numbers."""
-    return np.ndarray(table.size - width + 1, _row_type(table.dtype, width), table, strides=table.itemsize)
+    return np.ndarray(table.size - width + 1, _row_type(width), table, strides=table.itemsize)
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -73,8 +73,7 @@ def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> Iterator
     view = context.make_array(table)(context, builder, args[0])
     start = cgutils.get_item_pointer(context, builder, table, view, [args[1]])
     for piece in _vector_of(table).pieces:
-        lane = context.get_data_type(table.dtype.typeof("lane").dtype)
-        start = builder.bitcast(start, ir.VectorType(lane, piece.count).as_pointer())
+        start = builder.bitcast(start, piece.as_pointer())
         yield start
         start = builder.gep(start, [I64(1)])
 
@@ -97,8 +96,6 @@ def _call(builder: Any, name: str, result: Any, *args: Any, flags: tuple[str, ..
 def load(_: Any, table: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pieces = [builder.load(pointer, align=1) for pointer in _pointers(context, builder, signature, args)]
-        if pieces[0].type.element != F32:
-            pieces = [builder.sitofp(piece, ir.VectorType(F32, piece.type.count)) for piece in pieces]
         return cgutils.make_anonymous_struct(builder, pieces)
 
     return _vector_of(table)(table, types.int64), emit
@@ -167,15 +164,42 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def largest(_: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        result = F32(-np.inf)
-        for piece in _split(context, builder, args[0], vector, vector):
-            peak = _call(builder, f"llvm.vector.reduce.fmax.v{piece.type.count}f32", F32, piece, flags=("nnan",))
-            result = _call(builder, "llvm.maxnum.f32", F32, result, peak)
-        return result
+def byte_dots(_: Any, table: Any, codes: Any, factors: Any) -> Any:
+    """As wide as the table's rows: lane n is Σ codes[k, 2n + j] · factors[2k + j], over int8 and int16.
 
-    return types.float32(vector), emit
+    LLVM turns each pair of products and their sum into one instruction.
+    """
+    vector = _vector_of(table)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rows, numbers = (context.make_array(signature.args[n])(context, builder, args[n]) for n in (1, 2))
+        sums = [cgutils.alloca_once_value(builder, ir.VectorType(I32, piece.count)(None)) for piece in vector.pieces]
+
+        def read(array: Any, place: Any, count: int) -> Any:
+            pointer = builder.gep(array.data, [place])
+            return builder.load(
+                builder.bitcast(pointer, ir.VectorType(array.data.type.pointee, count).as_pointer()), align=1
+            )
+
+        def picked(values: Any, places: Sequence[int]) -> Any:
+            return builder.shuffle_vector(values, values, ir.VectorType(I32, len(places))(list(places)))
+
+        with cgutils.for_range(builder, builder.extract_value(rows.shape, 0)) as loop:
+            pair, place = (
+                read(numbers, builder.mul(loop.index, I64(2)), 2),
+                builder.mul(loop.index, I64(2 * vector.width)),
+            )
+            for piece, running in zip(vector.pieces, sums, strict=True):
+                count = 2 * piece.count
+                sides = read(rows, place, count), picked(pair, [0, 1] * piece.count)
+                products = builder.mul(*(builder.sext(side, ir.VectorType(I32, count)) for side in sides))
+                paired = builder.add(picked(products, range(0, count, 2)), picked(products, range(1, count, 2)))
+                builder.store(builder.add(builder.load(running), paired), running)
+                place = builder.add(place, I64(count))
+        pieces = [builder.sitofp(builder.load(each), piece) for each, piece in zip(sums, vector.pieces, strict=True)]
+        return cgutils.make_anonymous_struct(builder, pieces)
+
+    return vector(table, codes, factors), emit
 
 
 def _paired(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[tuple[Any, Any]]:

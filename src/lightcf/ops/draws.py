@@ -1,4 +1,4 @@
-"""The random numbers of one training step."""
+"""The random numbers of one training step, or of one epoch's sampling."""
 
 import math
 
@@ -6,10 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lightcf.kernels import masks, random
+from lightcf.kernels import masks, random, sampling
 from lightcf.kernels.threads import spread
-from lightcf.ops.memory import compiled, empty
+from lightcf.ops.memory import array, compiled, empty
 from lightcf.ops.rows import masked
+from lightcf.ops.sampling import portable_distinct_ranks, portable_ranks
 
 
 class Draws:
@@ -36,6 +37,31 @@ class Draws:
         if not compiled(self._like):
             return torch.randint(low, high, (count,), dtype=torch.int32, device=self._like.device)
         return torch.from_numpy(self._rng.integers(low, high, count, np.int32))
+
+    def shuffled(self, values: Tensor) -> Tensor:
+        """The values in a random order. It may overwrite them."""
+        if not compiled(self._like):
+            return values[torch.randperm(len(values), device=values.device)]
+        self._rng.shuffle(values.numpy())
+        return values
+
+    def ranks(self, sizes: Tensor, users: Tensor) -> Tensor:
+        """For each entry of `users`, a rank below that user's size."""
+        if not compiled(self._like):
+            return portable_ranks(sizes[users])
+        out = torch.empty_like(users)
+        arguments = self._key(), array(sizes), array(users), out.numpy()
+        spread(sampling.ranks_with_replacement, len(users), *arguments, work=16 * len(users))
+        return out
+
+    def distinct_ranks(self, sizes: Tensor, users: Tensor) -> Tensor:
+        """The same, with no rank twice in a run of one user."""
+        if not compiled(self._like):
+            owners, counts = users.unique_consecutive(return_counts=True)
+            return portable_distinct_ranks(sizes[owners], counts)
+        out, order = torch.empty_like(users), np.arange(int(sizes.max()), dtype=np.int32)
+        sampling.ranks_without_replacement(self._key(), array(sizes), array(users), order, out.numpy())
+        return out
 
     def bernoulli(self, keep: float, *shape: int) -> Tensor:
         """A mask in which each entry is true with probability `keep`."""

@@ -38,8 +38,9 @@ class Samplers:
 
     def _measure(self, training: Training) -> Diagnosis:
         graph, groups = self._split.train.graph, self._split.user_groups
-        users, _, _, cuts = Sampler(graph, training, negatives=False).draw(np.random.default_rng(0))
-        steps = [users[first:last] for first, last in pairwise(cuts)]
+        epoch = Sampler(graph, training, negatives=False).draw(np.random.default_rng(0))
+        users = epoch.users.numpy()
+        steps = [users[first:last] for first, last in pairwise(epoch.cuts)]
         full = steps[:-1] or steps
         exposure = groups.sums(users) / groups.sums(np.arange(graph.shape[0]), np.diff(graph.indptr))
         sizes = np.median([(len(step), len(np.unique(step))) for step in full], 0)

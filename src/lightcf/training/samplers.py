@@ -4,11 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.sparse import csr_array
+from torch import Tensor
+from torch.nn.functional import pad
 
 from lightcf.errors import LightcfError
-from lightcf.kernels import sampling
-from lightcf.kernels.threads import spread
+from lightcf.ops import Draws
+from lightcf.ops.sampling import missing_items, owned_items
 from lightcf.training.settings import Training
 
 # The caps of LightGCL's and HCCF's authors.
@@ -19,87 +22,80 @@ SMALLEST_BATCH = 256  # below this a step is all overhead
 class Epoch(NamedTuple):
     """Step n trains on the pairs from `cuts[n]` to `cuts[n + 1]`."""
 
-    users: np.ndarray
-    positives: np.ndarray
-    negatives: np.ndarray  # empty, unless asked for
-    cuts: np.ndarray
+    users: Tensor
+    positives: Tensor
+    negatives: Tensor  # empty, unless asked for
+    cuts: list[int]
 
 
 class Sampler:
     """Draws from `matrix`, whose values weight the positives. A negative is any item outside the user's row."""
 
-    def __init__(self, matrix: csr_array, settings: Training, *, negatives: bool) -> None:
-        self._matrix, self._settings, self._negatives = matrix, settings, negatives
-        self._missing = matrix.shape[1] - np.diff(matrix.indptr)
+    def __init__(
+        self, matrix: csr_array, settings: Training, *, negatives: bool, device: torch.device | str = "cpu"
+    ) -> None:
+        self._settings, self._negatives = settings, negatives
+        device = "cpu" if torch.device(device).type == "mps" else device  # which has no float64
+        self._starts, self._items = (
+            torch.as_tensor(part, dtype=torch.int32, device=device) for part in (matrix.indptr, matrix.indices)
+        )
+        self._missing = matrix.shape[1] - self._starts.diff()
         # These keep their edges in the graph, but have no negative to be trained against.
         self.full_users = self._missing == 0
-        if not np.diff(matrix.indptr)[~self.full_users].any():
+        if not self._starts.diff()[~self.full_users].any():
             raise LightcfError("Every user has every item, so there is nothing to learn or to recommend.")
+        self._weights = None if np.ptp(matrix.data) == 0 else torch.as_tensor(matrix.data, device=device)
         share = max(SMALLEST_BATCH, math.ceil(matrix.nnz / settings.steps_per_epoch))
         self._batch_size = settings.batch_size or share
 
     def draw(self, rng: np.random.Generator) -> Epoch:
+        draws, name = Draws(rng, self._items), self._settings.sampler
         starts, items = self._pool(rng)
-        sizes = np.diff(starts) * ~self.full_users
-        active = np.flatnonzero(sizes).astype(np.int32)
-        name = self._settings.sampler
+        sizes = starts.diff() * ~self.full_users
+        active = sizes.nonzero().flatten().int()
         if name in EPOCH_USERS:
-            users, cuts = self._user_batches(rng, active, sizes)
+            users, cuts = self._user_batches(draws.shuffled(active), sizes)
         else:
             pairs = int(sizes.sum())
             if name == "user-uniform":
-                users = rng.choice(active, pairs)
+                users = active.index_select(0, draws.integers(0, len(active), pairs))
             elif name == "user-balanced":
-                users = rng.permutation(active.repeat(pairs // len(active)))
+                users = draws.shuffled(active.repeat_interleave(pairs // len(active)))
             else:
-                users, positives = _shuffled_pairs(rng, starts, items, self.full_users)
-            cuts = np.append(np.arange(0, len(users), self._batch_size), len(users))
+                users, positives = self._shuffled_pairs(draws, starts, items)
+            cuts = [*range(0, len(users), self._batch_size), len(users)]
+        ranks = draws.distinct_ranks if name == "user-batch" else draws.ranks
         if name != "interaction":
-            positives = self._ranks(rng, users, sizes)
-            spread(sampling.owned_items, len(users), starts, items, users, positives, work=64 * len(users))
-        negatives = users[:0]
-        if self._negatives:
-            negatives, own = self._ranks(rng, users, self._missing), (self._matrix.indptr, self._matrix.indices)
-            spread(sampling.missing_items, len(users), *own, users, negatives, work=64 * len(users))
-        return Epoch(users, positives, negatives, cuts)
+            positives = owned_items(starts, items, users, ranks(sizes, users))
+        if not self._negatives:
+            return Epoch(users, positives, users[:0], cuts)
+        return Epoch(
+            users, positives, missing_items(self._starts, self._items, users, ranks(self._missing, users)), cuts
+        )
 
-    def _pool(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _pool(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """The rows that positives come from: each pair as often, on average, as its weight over the mean weight."""
-        matrix = self._matrix
-        if matrix.data.min() == matrix.data.max():
-            return matrix.indptr, matrix.indices
-        weights = matrix.data * ~self.full_users.repeat(np.diff(matrix.indptr))
+        if self._weights is None:
+            return self._starts, self._items
+        weights = self._weights * ~self.full_users.repeat_interleave(self._starts.diff())
         # One random offset along the running total keeps the number of pairs fixed.
-        total = np.append(0, weights.cumsum(dtype=np.float64))
-        ends = (total * (np.count_nonzero(weights) / total[-1]) + rng.random()).astype(np.int32)
-        return ends[matrix.indptr], matrix.indices.repeat(np.diff(ends))
+        total = pad(weights, (1, 0)).cumsum(0, dtype=torch.float64)
+        ends = total.mul_(weights.count_nonzero() / total[-1]).add_(rng.random()).int()
+        return ends[self._starts], self._items.repeat_interleave(ends.diff())
 
-    def _user_batches(
-        self, rng: np.random.Generator, active: np.ndarray, sizes: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _user_batches(self, order: Tensor, sizes: Tensor) -> tuple[Tensor, list[int]]:
         settings = self._settings
-        chosen = rng.permutation(active)[: settings.epoch_users or EPOCH_USERS[settings.sampler]]
-        counts = np.minimum(sizes[chosen], min(settings.per_user, self._matrix.nnz))
+        chosen = order[: settings.epoch_users or EPOCH_USERS[settings.sampler]]
+        counts = sizes[chosen].clamp(max=min(settings.per_user, len(self._items)))
         if self._negatives and settings.sampler == "user-batch":
-            counts = np.minimum(counts, self._missing[chosen])
-        ends = np.append(0, counts.cumsum())
-        return chosen.repeat(counts), np.append(ends[: -1 : settings.batch_users], ends[-1])
+            counts = counts.minimum(self._missing[chosen])
+        *starts, end = pad(counts, (1, 0)).cumsum(0).tolist()
+        return chosen.repeat_interleave(counts), [*starts[:: settings.batch_users], end]
 
-    def _ranks(self, rng: np.random.Generator, users: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """For each entry of `users`, a rank below that user's size."""
-        key, ranks = int(rng.integers(2**63)), np.empty_like(users)
-        if self._settings.sampler == "user-batch":
-            sampling.ranks_without_replacement(key, sizes, users, np.arange(sizes.max(), dtype=np.int32), ranks)
-        else:
-            spread(sampling.ranks_with_replacement, len(users), key, sizes, users, ranks, work=16 * len(users))
-        return ranks
-
-
-def _shuffled_pairs(
-    rng: np.random.Generator, starts: np.ndarray, items: np.ndarray, skipped: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    pairs = np.column_stack([np.arange(len(skipped), dtype=np.int32).repeat(np.diff(starts)), items])
-    if skipped.any():
-        pairs = pairs[~skipped[pairs[:, 0]]]
-    rng.shuffle(pairs.view(np.int64).reshape(-1))  # as one number a pair moves in a single access
-    return pairs[:, 0].copy(), pairs[:, 1].copy()
+    def _shuffled_pairs(self, draws: Draws, starts: Tensor, items: Tensor) -> tuple[Tensor, Tensor]:
+        pairs = torch.stack([torch.repeat_interleave(starts.diff()), items], 1)
+        if self.full_users.any():
+            pairs = pairs[~self.full_users[pairs[:, 0]]]
+        whole = draws.shuffled(pairs.view(torch.int64).flatten())  # as one number a pair moves in a single access
+        users, positives = whole.view(torch.int32).view(-1, 2).T.contiguous()
+        return users, positives

@@ -13,11 +13,12 @@ from lightcf.errors import Diverged
 from lightcf.graph import Graph
 from lightcf.models import Batch, Model, Network
 from lightcf.ops import Draws
-from lightcf.ops.memory import release
+from lightcf.ops.memory import compiled, release
 from lightcf.recommender.vectors import Vectors
 from lightcf.training.devices import seed_torch
 from lightcf.training.folding import fitted_messages
 from lightcf.training.optimiser import Optimiser
+from lightcf.training.ranking import OnDevice
 from lightcf.training.samplers import Sampler
 from lightcf.training.settings import Training
 from lightcf.training.team import ALONE, Team
@@ -49,7 +50,7 @@ class Trainer:
         self.data, self.model, self.position = data, model.adapted(len(data)), Position()
         self._seed, self._device, self._team = seed, device, team
         graph = Graph.build(data.graph, device)
-        self.sampler = Sampler(graph.matrix, settings, negatives=model.paired_negatives)
+        self.sampler = Sampler(graph.matrix, settings, negatives=model.paired_negatives, device=device)
         self._random(START, 0)
         given = start or model.initial_weights(graph)
         initial = {name: team.own(self._placed(values)) for name, values in given.items()}
@@ -65,7 +66,7 @@ class Trainer:
         self._net.constants |= self.model.epoch_constants(graph, Draws(rng, graph.weights))
         positives += graph.users
         negatives += graph.users
-        columns = [torch.from_numpy(nodes).to(self._device) for nodes in (users, positives, negatives)]
+        columns = [nodes.to(self._device) for nodes in (users, positives, negatives)]
         count, before = len(cuts) - 1, position.steps - len(position.log)
         schedule = torch.tensor([self.optimiser.schedule(before + n) for n in range(count)], device=self._device)
         while (first := len(position.log)) < count:
@@ -97,7 +98,7 @@ class Trainer:
         users, items = map(_plain, net.graph.sides(self._team.gathered(self.model.encode(net))))
         if not all(np.isfinite(np.einsum("ij,ij->i", side, side)).all() for side in (users, items)):
             raise Diverged(f"The vectors overflowed after step {self.position.steps:,}. Lower lr.")
-        return Vectors(users, items)
+        return Vectors(users, items) if compiled(net.table) else OnDevice(users, items, device=str(self._device))
 
     def with_weights(self, vectors: Vectors) -> Vectors:
         weights = self.optimiser.delivered.items()
@@ -119,9 +120,8 @@ class Trainer:
         roots = np.sqrt(np.maximum(net.graph.matrix.sum(0), 1e-12))[:, None]
         fitted = _plain(fitted_messages(net.graph, self._placed(vectors.users))) / roots
         sent = self.model.messages(net)
-        return replace(
-            vectors, fitted=fitted, messages=None if sent is None else _plain(net.graph.sides(sent)[1]) / roots
-        )
+        messages = None if sent is None else _plain(net.graph.sides(sent)[1]) / roots
+        return Vectors(vectors.users, vectors.items, fitted, messages, vectors.weights)
 
     def _placed(self, values: Tensor | np.ndarray) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self._device).detach()

@@ -15,6 +15,15 @@ from harness import Measured, cells, interleaved, isolated, print_machine, print
 run_lightcf = partial(run_command, Path(sys.executable).with_name("lightcf"))
 
 
+def compile_kernels(commands: list[list[str]]) -> None:
+    """Only a first run pays for that."""
+    with tempfile.TemporaryDirectory() as folder:
+        sizes = "--users=600", "--items=900", "--pairs=9000"
+        run_command(sys.executable, Path(__file__).resolve().with_name("generate.py"), folder, *sizes)
+        for flags in commands:
+            run_lightcf("fit", Path(folder, "train.parquet"), "--test", Path(folder, "test.parquet"), *flags)
+
+
 def report_fit(folder: Path, commands: list[list[str]], seeds: list[int], model: Path) -> None:
     """Leaves the last model in `model`."""
     step = isolated(steps.measure, folder, steps.Contender("lightgcn", "plain"), "cpu", 5)
@@ -75,7 +84,7 @@ def main() -> None:
 
     print_machine("torch")
     if arguments.folders:
-        run_lightcf("demo")  # compiles the kernels, which only a first run pays for
+        compile_kernels(arguments.fit or [[]])
     with tempfile.TemporaryDirectory() as scratch:
         kept = (arguments.keep or Path(scratch)).resolve()
         kept.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,7 @@ LADDERS = {
     "alpha": [0.5, 1, 2, 4, 8, 16, 32, 64],
     "factors": [8, 16, 32, 64, 128, 256],
 }
-SINGLES = ["lightgcn", "itemknn", "ease", "gfcf", "bspm", "chebycf"]
+SINGLES = ["lightgcn", "mf", "simgcl", "itemknn", "ease", "gfcf", "bspm", "chebycf"]
 
 
 def als(data: lightcf.Interactions, settings: dict[str, Any]) -> Vectors:

@@ -16,16 +16,26 @@ class Gram:
     def __init__(self, matrix: csr_array) -> None:
         matrix = matrix.astype(np.float32, copy=False)
         self.shape = matrix.shape
-        self._there, self._back = ((m.indptr, m.indices, m.data) for m in (matrix, matrix.T.tocsr()))
+        sides = matrix, matrix.T.tocsr()
+        orders = _by_community(*sides)
+        middle, self._slots = (np.argsort(order).astype(np.int32) for order in orders)
+        there, back = (side[order] for side, order in zip(sides, orders, strict=True))
+        self._there = there.indptr, self._slots[there.indices], there.data
+        self._back = back.indptr, middle[back.indices], back.data
 
     def scratch(self, width: int) -> list[np.ndarray]:
         return [aligned(self.shape[side], width) for side in (0, 1, 1)]
 
     def series(
-        self, coefficients: np.ndarray, places: Any, values: np.ndarray, scratch: list[np.ndarray], top: float = 1
+        self,
+        coefficients: np.ndarray,
+        places: tuple[Any, Any],
+        values: np.ndarray,
+        scratch: list[np.ndarray],
+        top: float = 1,
     ) -> np.ndarray:
         """The series times a table that is zero but for `table[places] = values`. The result lies in `scratch`."""
-        middle, current, earlier = scratch
+        (middle, current, earlier), places = scratch, (self._slots[places[0]], places[1])
         current[:] = 0
         current[places] = float(coefficients[-1]) * values
         for order in reversed(range(len(coefficients) - 1)):  # Clenshaw's recurrence
@@ -36,7 +46,7 @@ class Gram:
             current, earlier = earlier, current
             if coefficients[order]:
                 current[places] += float(coefficients[order]) * values
-        return current
+        return current.take(self._slots, 0, earlier, "clip")  # the default mode would buffer the result
 
     def applied(self, coefficients: np.ndarray, table: np.ndarray, top: float = 1) -> np.ndarray:
         """The series times a table of any width."""
@@ -46,3 +56,15 @@ class Gram:
             used = np.s_[:, : part.shape[1]]
             out[:, first : first + TILE] = self.series(coefficients, used, part, scratch, top)[used]
         return out
+
+
+def _by_community(there: csr_array, back: csr_array) -> list[np.ndarray]:
+    """Orders of the rows and the columns in which neighbours read the same rows of a table, and so hit the cache.
+
+    A few steps of smoothing make random colours alike within a community. No result depends on the order.
+    """
+    rows, columns = (np.random.default_rng(0).random((side.shape[0], 32), np.float32) - 0.5 for side in (there, back))
+    for _ in range(3):
+        product(there.indptr, there.indices, there.data, columns, rows)
+        product(back.indptr, back.indices, back.data, rows, columns)
+    return [np.argsort(colours.argmax(1), kind="stable") for colours in (rows, columns)]

@@ -153,4 +153,5 @@ class ChebyCF(GraphFilter):
             2 / (self.order + 1) * response @ chebvander(np.cos((places + 0.5) * np.pi / (self.order + 1)), self.order)
         )
         series[0] /= 2
-        return Shape(Chebyshev(series), basis_power=0)
+        # The response is odd about its middle, so an even order's last term is zero and needs no product.
+        return Shape(Chebyshev(series).trim(1e-12), basis_power=0)

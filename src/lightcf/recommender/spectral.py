@@ -52,7 +52,7 @@ class Spectral(Linear):
         return table
 
     def weights(self, sources: np.ndarray, target: int) -> np.ndarray:
-        walks = self._gram.series(self.response.series, target, np.ones(1, np.float32), self._gram.scratch(1))
+        walks = self._gram.series(self.response.series, (target, 0), np.ones((), np.float32), self._gram.scratch(1))
         smooth = self.response.basis[sources] @ self._spreading[target] / self._inner[sources]
         return (walks[sources, 0] + smooth) * self._outer[target] / self._outer[sources]
 

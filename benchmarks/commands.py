@@ -13,6 +13,7 @@ import steps
 from harness import Measured, cells, interleaved, isolated, print_machine, print_table, run_command
 
 run_lightcf = partial(run_command, Path(sys.executable).with_name("lightcf"))
+IMPORTING = {'python -c "import torch"': partial(run_command, sys.executable, "-c", "import torch")}
 
 
 def compile_kernels(commands: list[list[str]]) -> None:
@@ -49,7 +50,7 @@ def first_user(model: Path) -> Measured:
 def report_start_up(name: str, model: Path, rounds: int) -> None:
     user = isolated(first_user, model).result
     turns = {
-        'python -c "import torch"': partial(run_command, sys.executable, "-c", "import torch"),
+        **IMPORTING,
         "lightcf --help": partial(run_lightcf, "--help"),
         "lightcf recommend MODEL --user ID": partial(run_lightcf, "recommend", model.resolve(), "--user", user),
     }
@@ -60,7 +61,8 @@ def report_start_up(name: str, model: Path, rounds: int) -> None:
 def report_demo() -> None:
     with tempfile.TemporaryDirectory() as cache:
         first, second = (run_lightcf("demo", NUMBA_CACHE_DIR=cache) for _ in range(2))
-    report_commands("The demo, whose first run compiles", {"lightcf demo": first, "lightcf demo  # again": second})
+    results = interleaved(IMPORTING, 3)
+    report_commands("The demo", results | {"lightcf demo  # compiles": first, "lightcf demo": second})
 
 
 def report_commands(title: str, results: dict[str, Measured]) -> None:

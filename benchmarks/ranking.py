@@ -1,6 +1,7 @@
 """Time the top 20 for all users and for one: lightcf against implicit, which is given the very same vectors.
 
-lightcf takes and returns the user's own ids. implicit takes and returns row numbers, and gets its rows ready sliced.
+implicit takes and returns row numbers, and gets its rows of seen items ready sliced. lightcf's `rank` also works in
+row numbers; its `recommend` takes the user's own ids and returns a table.
 """
 
 import argparse
@@ -39,7 +40,13 @@ def median_call(calls: list[Callable[[], object]]) -> Measured:
     return summary([timed(call) for call in calls])
 
 
-def time_lightcf(path: Path, everyone: bool) -> Measured:
+def time_rank(path: Path, everyone: bool) -> Measured:
+    model = lightcf.load(path)
+    seconds, _, lists = median_call([partial(model.rank, rows, K) for rows in choose_users(model, everyone)])
+    return Measured(seconds, result=(lists.items.ravel(), lists.scores.ravel()))
+
+
+def time_recommend(path: Path, everyone: bool) -> Measured:
     model = lightcf.load(path)
     names = [model.data.users.take(rows).to_pylist() for rows in choose_users(model, everyone)]
     seconds, _, table = median_call([partial(model.recommend, users, k=K) for users in names])
@@ -73,17 +80,17 @@ def agreement(ours: Measured, theirs: Measured) -> float:
 
 
 def compare(path: Path, everyone: bool, rounds: int) -> list[list[str]]:
-    turns = {"lightcf": partial(isolated, time_lightcf, path, everyone)}
+    calls = {"lightcf, recommend": time_recommend, "lightcf, rank": time_rank}
+    turns = {name: partial(isolated, call, path, everyone) for name, call in calls.items()}
     for name, threads in IMPLICIT_THREADS.items():
         turns[f"implicit, {name}"] = partial(isolated, time_implicit, path, everyone, *threads)
     # The peak is left out, because both processes hold lightcf's model.
     results = {name: measured._replace(megabytes=None) for name, measured in interleaved(turns, rounds).items()}
-    ours = results.pop("lightcf")
-    best = min(results, key=lambda name: results[name].seconds)
+    ours, best = results["lightcf, recommend"], min(results.keys() - calls, key=lambda name: results[name].seconds)
     work = "all users" if everyone else "one user"
-    return [[work, "lightcf", *cells(ours, ours), ""]] + [
-        [work, name + " (**its best**)" * (name == best), *cells(theirs, ours), f"{agreement(ours, theirs):.3%}"]
-        for name, theirs in results.items()
+    return [
+        [work, name + " (**its best**)" * (name == best), *cells(each, ours), f"{agreement(ours, each):.3%}"]
+        for name, each in results.items()
     ]
 
 
@@ -99,7 +106,7 @@ def main() -> None:
         print_table(
             f"{path.name}: the top {K} of {len(vectors.items):,} items, with {len(vectors.users):,} users "
             f"and dim {vectors.items.shape[1]}, median of {arguments.rounds} rounds",
-            ["Work", "Code", "Time", "Ratio to lightcf", "Same item in the same place"],
+            ["Work", "Code", "Time", "Ratio to the first", "Same item in the same place"],
             [row for everyone in (True, False) for row in compare(path, everyone, arguments.rounds)],
         )
 

@@ -26,7 +26,8 @@ np.testing.assert_allclose(mean[0], shares @ keys[0] / shares.sum(1, keepdims=Tr
 nothing_seen = np.zeros((131, 2), np.int64), np.empty(0, np.int32)
 items, _ = topk.Catalogue(keys[0]).top_k(queries[0], 9, *nothing_seen, np.ones(131, bool))
 np.testing.assert_array_equal(items, np.argsort(-scores, kind="stable")[:, :9])
-np.testing.assert_array_equal(topk.Catalogue(keys[0]).top_k(queries[0, :1], 9, *nothing_seen, ones[0] > 0)[0], items[:1])
+alone, _ = topk.Catalogue(keys[0]).top_k(queries[0, :1], 9, *nothing_seen, np.ones(131, bool))
+np.testing.assert_array_equal(alone, items[:1])
 """
 
 

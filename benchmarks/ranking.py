@@ -58,7 +58,7 @@ def time_implicit(path: Path, everyone: bool, blas_threads: int | None, own_thre
     from threadpoolctl import threadpool_limits
 
     model = lightcf.load(path)
-    seen = csr_matrix(model.data.seen if model.hidden is None else model.data.seen + model.hidden)
+    seen = csr_matrix(model.seen)
     unliked = np.flatnonzero(model.data.matrix.count_nonzero(0) == 0)  # lightcf never lists these
     with threadpool_limits(blas_threads, "blas"), warnings.catch_warnings(action="ignore"):
         peer = AlternatingLeastSquares(model.scorer.users.shape[1], num_threads=own_threads)

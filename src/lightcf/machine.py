@@ -1,5 +1,7 @@
 """The cores and the memory that this process may use, within any container's limits."""
 
+import ctypes
+import gc
 import math
 import sys
 from collections.abc import Iterator
@@ -56,3 +58,10 @@ def require_memory(job: str, needed: int, remedy: str) -> None:
         raise LightcfError(
             f"{job} needs about {needed / 1e9:,.2f} GB more memory, and {free / 1e9:,.2f} GB is free. {remedy}"
         )
+
+
+def release_memory() -> None:
+    """Python's collector goes by the number of objects, not their size, and glibc keeps several models' worth."""
+    gc.collect()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -28,7 +28,7 @@ def blend(shop):
     ]
     data, scorers = members[0].data, [member.scorer for member in members]
     draft, probe = Blend(data, scorers, None), Probe.for_choosing(valid, data)
-    reranker, _ = cross_fitted(*draft.examples(probe.rows), probe, 0)
+    reranker, _ = cross_fitted(*draft.examples(probe.rows), np.zeros(2), probe, 0)
     about = members[0].about | {"model": "auto", "members": [member.about for member in members], "reason": ""}
     return lightcf.Recommender(data, Blend(data, scorers, reranker), about)
 

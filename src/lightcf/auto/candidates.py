@@ -3,10 +3,10 @@
 import numpy as np
 
 from lightcf.data import Interactions
-from lightcf.models import Method
+from lightcf.models import LightGCN, Method
 from lightcf.training.settings import Training, resolve
 
-# A model and perhaps a preset, in the order of trying, each with the share of the budget by which its search ends.
+# A model and perhaps a variant, in the order of trying, each with the share of the budget by which its search ends.
 CANDIDATES = {
     "popularity": 0.08,
     "itemknn": 0.08,
@@ -16,6 +16,7 @@ CANDIDATES = {
     "ease": 0.55,
     "chebycf": 0.6,
     "mf": 0.65,
+    "lightgcn deep": 0.6,
     "simgcl": 0.65,
 }
 EASE_ITEMS = 12_000
@@ -24,13 +25,18 @@ NEIGHBOUR_WORK = 2e10  # pairs of items that share a user
 CONTRAST_WORK = 500_000  # pairs, with a user or an item counting for ten
 
 
-def candidate(label: str) -> tuple[Method, Training]:
+def candidate(label: str, data: Interactions) -> tuple[Method, Training]:
+    if label == "lightgcn deep":
+        return resolve(
+            LightGCN(layers=3, temperature=1.25 * LightGCN().adapted(len(data)).ranking_temperature), None, {}
+        )
     name, _, preset = label.partition(" ")
     return resolve(name, preset or None, {})
 
 
-def obstacle(name: str, data: Interactions) -> str | None:
+def obstacle(label: str, data: Interactions) -> str | None:
     """Why this model is not worth its cost on this data."""
+    name = label.split()[0]
     if name == "ease" and len(data.items) > EASE_ITEMS:
         return f"there are over {EASE_ITEMS:,} items"
     if name in ("gfcf", "chebycf") and len(data.users) * len(data) > FILTER_WORK:

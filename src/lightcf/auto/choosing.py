@@ -4,21 +4,28 @@ import logging
 import math
 import time
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
+
+import numpy as np
 
 from lightcf.auto.candidates import CANDIDATES, candidate, obstacle
 from lightcf.auto.reranking import cross_fitted
 from lightcf.data import Interactions
 from lightcf.errors import LightcfError
 from lightcf.learning import Learned, Learner
+from lightcf.machine import release_memory
 from lightcf.models import Auto, LightGCN
 from lightcf.recommender.blend import Blend, Reranker
+from lightcf.recommender.item_matrices import Neighbours
 from lightcf.training.scaling import NOISE
 from lightcf.training.validation import CRITERION, Probe, carve
 
 HELD_OUT, MOST_USERS = 0.1, 32_768
 FEWEST_BLENDING_USERS = 100
 BLEND_BY = 0.7  # of the budget; the rest is for refitting
+# Pairs held out at random are gaps in a history, which near neighbours fill well. Users' next items lie further off.
+CAUTION = 0.5
 OUT_OF_TIME = "no time was left"
 
 log = logging.getLogger("lightcf")
@@ -41,12 +48,16 @@ class Contest:
         return self.started + share * self.budget
 
     def enter(self, label: str, share: float) -> None:
-        (method, training), train, deadline = candidate(label), self.probe.train, self.deadline(share)
+        train, deadline = self.probe.train, self.deadline(share)
+        method, training = candidate(label, train)
+        # Members that start alike err alike, and so add less to a blend.
+        number = sum(not obstacle(each, train) for each in takewhile(label.__ne__, CANDIDATES))
+        learner = replace(self.learner, deadline=deadline, seed=self.learner.seed + number)
         late = len(self.entries) > 1 and time.monotonic() > deadline  # one personal model is always tried
         try:
-            if why := obstacle(method.name, train) or (OUT_OF_TIME if late else None):
+            if why := obstacle(label, train) or (OUT_OF_TIME if late else None):
                 raise LightcfError(why)
-            self.entries[label] = replace(self.learner, deadline=deadline).learn(train, method, training, self.held_out)
+            self.entries[label] = learner.learn(train, method, training, self.held_out)
         except LightcfError as error:
             self.skipped[label] = str(error)
             log.info("Skipping %s: %s", label, error)
@@ -54,8 +65,8 @@ class Contest:
             self.scores[label] = self.probe.score(self.entries[label].scorer)
             log.info("%s has %s %.4f on validation data.", label, CRITERION, self.scores[label][CRITERION])
 
-    def verdict(self) -> tuple[list[str], Reranker | None, str]:
-        """The members, what blends them if there are several, and why."""
+    def verdict(self, caution: float) -> tuple[list[str], Reranker | None, str]:
+        """The members, what blends them if there are several, and why. `caution` weighs the smooth members' mean."""
         ranked = sorted(self.entries, key=lambda label: -self.scores[label][CRITERION])
         best, personal = self.scores[ranked[0]][CRITERION], [label for label in ranked if label != "popularity"]
         reason = f"Chose {ranked[0]}, whose {CRITERION} of {best:.4f} was the best of {len(ranked)} on validation data."
@@ -65,7 +76,9 @@ class Contest:
             self.skipped["blend"] = OUT_OF_TIME
             return ranked[:1], None, reason
         draft = Blend(self.probe.train, [self.entries[label].scorer for label in personal], None)
-        reranker, lists = cross_fitted(*draft.examples(self.probe.rows), self.probe, self.learner.seed)
+        smooth = np.array([not isinstance(member, Neighbours) for member in draft.members])
+        fixed = caution * smooth / max(smooth.sum(), 1)
+        reranker, lists = cross_fitted(*draft.examples(self.probe.rows), fixed, self.probe, self.learner.seed)
         self.scores["blend"] = self.probe.means(lists)
         # The best alone was tuned and picked on these same pairs, which flatters it.
         if (blended := self.scores["blend"][CRITERION]) <= best * (1 - NOISE):
@@ -84,16 +97,19 @@ def choose(learner: Learner, data: Interactions, settings: Auto, valid: Interact
     probe = Probe.for_choosing(judged, train).sample(MOST_USERS, learner.seed)
     if not len(probe):
         about["reason"] = "Chose gfcf, because no pairs were fit for validation."
-        return _assembled(about, data, [learner.learn(data, *candidate("gfcf"), valid)], None)
+        return _assembled(about, data, [learner.learn(data, *candidate("gfcf", data), valid)], None)
     contest = Contest(learner, held_out, probe, settings.budget or math.inf)
     for label, share in CANDIDATES.items():
         contest.enter(label, share)
-    labels, reranker, reason = contest.verdict()
+        release_memory()
+    labels, reranker, reason = contest.verdict(CAUTION if valid is None and data.times is None else 0)
     log.info("%s", reason)
     about |= {"tried": contest.scores, "skipped": contest.skipped, "reason": reason}
     members, contest.entries = [contest.entries[label] for label in labels], {}
     for number in range(len(members) if valid is None else 0):  # in place, since a member may be large
+        release_memory()
         members[number] = _refitted(learner, members[number], train, data)
+    release_memory()
     learned = _assembled(about, data, members, reranker)
     if late := [label for label, why in contest.skipped.items() if why == OUT_OF_TIME]:
         learned.about["warnings"].append(f"The budget left no time for: {', '.join(late)}.")
@@ -122,7 +138,7 @@ def _carved(data: Interactions, seed: int) -> tuple[Interactions, Interactions, 
 
 def _refitted(learner: Learner, member: Learned, train: Interactions, data: Interactions) -> Learned:
     epochs = math.ceil(LightGCN.training["refit"] * member.about["epochs"])
-    scorer, about = learner.renew(member, train, data, epochs)
+    scorer, about = replace(learner, seed=member.about["seed"]).renew(member, train, data, epochs)
     totals = {name: member.about[name] + about[name] for name in ("epochs", "steps", "history")}
     return Learned(scorer, about | totals)
 

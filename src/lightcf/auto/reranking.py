@@ -14,18 +14,24 @@ PENALTY = 10.0  # on the squared weights, against a loss that is summed over use
 USER_POWER = 0.7  # a held-out pair weighs 1 / (their number for that user) to this power, much as in the metrics
 
 
-def cross_fitted(items: np.ndarray, features: np.ndarray, probe: Probe, seed: int) -> tuple[Reranker, np.ndarray]:
-    """A reranker, and each user's top items from one that never saw their held-out pairs."""
+def cross_fitted(
+    items: np.ndarray, features: np.ndarray, fixed: np.ndarray, probe: Probe, seed: int
+) -> tuple[Reranker, np.ndarray]:
+    """A reranker, and each user's top items from one that never saw their held-out pairs.
+
+    What is learned is added to the members' standardised scores, weighted by `fixed`.
+    """
     listed = items >= 0
     hits = np.zeros(items.shape, np.float32)
     hits[listed] = probe.relevant[listed.nonzero()[0], items[listed]] != 0
     hits /= probe.sizes[:, None] ** USER_POWER
-    rng, members = np.random.default_rng(seed), features.shape[-1] // 2 - 1
+    rng, members = np.random.default_rng(seed), len(fixed)
     folds, merits, fitted = rng.permutation(len(items)) % FOLDS, np.empty_like(hits), []
     with borrowed_torch(torch.device("cpu")):
         for fold in range(FOLDS):
             fitted.append(_fit(features, hits, listed, np.flatnonzero((folds != fold) & hits.any(1)), members, rng))
-            merits[folds == fold] = fitted[-1](features[folds == fold])
+            fitted[-1].direct[:members] += fixed
+            merits[folds == fold] = fitted[-1](features[folds == fold].astype(np.float32))
     direct, hidden, bias, output = zip(*fitted, strict=True)
     mean = Reranker(np.mean(direct, 0), np.hstack(hidden), np.hstack(bias), np.hstack(output) / FOLDS)
     return mean, np.take_along_axis(items, np.argsort(np.where(listed, -merits, np.inf), 1)[:, :K], 1)
@@ -48,7 +54,7 @@ def _fit(
     for step in range(STEPS if len(users) else 0):
         batch = rng.choice(users, min(USERS_PER_STEP, len(users)), replace=False)
         x, wanted, present = (torch.from_numpy(values[batch]) for values in (features, hits, listed))
-        merits = x @ (mean + direct) + (x @ hidden + bias).relu() @ output
+        merits = (x := x.float()) @ (mean + direct) + (x @ hidden + bias).relu() @ output
         optimiser.param_groups[0]["lr"] = RATE * (1 - step / STEPS)
         optimiser.zero_grad()
         (merits.where(present, -1e9).log_softmax(1) * -wanted).sum(1).mean().backward()

@@ -10,7 +10,8 @@ from lightcf.kernels.simd import byte_dots, lanes, load, reaches, store
 from lightcf.kernels.threads import kernel
 from lightcf.kernels.tiles import TILE
 
-ITEM_LEVELS, USER_LEVELS = 127, 8191  # so that a sum over 2,048 columns fits in 32 bits
+ITEM_LEVELS, USER_LEVELS = 127, 8191
+MOST_COLUMNS = 2048  # whose sum fits in 32 bits
 ROUNDING = 0.001  # so that float32 error never lets a bound skip a score that belongs
 
 
@@ -40,6 +41,7 @@ def _search(
     bound_rows: np.ndarray,
     vectors: np.ndarray,
     order: np.ndarray,
+    longest: np.ndarray,
     codes: np.ndarray,
     steps: np.ndarray,
     errors: np.ndarray,
@@ -53,6 +55,8 @@ def _search(
         rounded[column] = np.rint(user[column] / step) if column < len(user) else 0
     hopefuls, hopes, count = np.empty(len(order), np.int32), np.empty(len(order), np.float32), 0
     for tile in range(len(steps)):  # the heap holds the best lower bounds
+        if np.sqrt(square) * longest[tile] < scores[0]:
+            break
         rough, slack = (
             byte_dots(steps, codes[tile], rounded) * load(steps, tile) * step,
             np.sqrt(square) * load(errors, tile),
@@ -77,14 +81,14 @@ def _search(
 
 
 class Bytewise:
-    """It is quickest with likely items early in `order`."""
+    """No item in a tile of `order`, or after it, is longer than the tile's `longest`."""
 
-    def __init__(self, vectors: np.ndarray, order: np.ndarray) -> None:
+    def __init__(self, vectors: np.ndarray, order: np.ndarray, longest: np.ndarray) -> None:
         tiles = -(-len(order) // TILE)
         codes = np.zeros((tiles, -(-vectors.shape[1] // 2), 2 * TILE), np.int8)
         steps, errors = np.zeros((2, tiles, TILE), np.float32)
         _encode(vectors, order, codes, steps.reshape(-1), errors.reshape(-1))
-        self._tables = vectors, order, codes, lanes(steps), lanes(errors)
+        self._tables = vectors, order, longest, codes, lanes(steps), lanes(errors)
 
     def top_k(self, user: np.ndarray, k: int, seen: np.ndarray, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         bounds = np.empty((2, TILE), np.float32)

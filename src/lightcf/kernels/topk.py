@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lightcf.kernels.bytewise import ROUNDING, Bytewise
+from lightcf.kernels.bytewise import MOST_COLUMNS, ROUNDING, Bytewise
 from lightcf.kernels.heap import best_first, holds, offer
 from lightcf.kernels.simd import aligned, lanes, load, reaches, store
 from lightcf.kernels.threads import kernel, spread
@@ -99,7 +99,7 @@ class Catalogue:
 
     @cached_property
     def _bytewise(self) -> Bytewise:
-        return Bytewise(self._vectors, self._order)
+        return Bytewise(self._vectors, self._order, self._longest)
 
     def top_k(
         self, users: np.ndarray, k: int, seen_spans: np.ndarray, seen: np.ndarray, allowed: np.ndarray
@@ -109,7 +109,7 @@ class Catalogue:
         User n is never given the items `seen[seen_spans[n, 0]:seen_spans[n, 1]]`, which must be sorted.
         """
         k = min(k, len(self._order))
-        if len(users) == 1:
+        if len(users) == 1 and users.shape[1] <= MOST_COLUMNS:
             items, scores = self._bytewise.top_k(users[0], k, seen[seen_spans[0, 0] : seen_spans[0, 1]], allowed)
             return items[None], scores[None]
         scores, items = np.empty((len(users), k), np.float32), np.empty((len(users), k), np.int32)

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from lightcf.data import Interactions
 from lightcf.graph.svd import leading_svd
+from lightcf.kernels.gram import Gram
 from lightcf.models.base import ClosedForm
 from lightcf.recommender.scorer import Scorer
 from lightcf.recommender.spectral import Response, Spectral
@@ -52,17 +53,17 @@ class GraphFilter(ClosedForm):
     def shape(self) -> Shape: ...
 
     def solve(self, data: Interactions, seed: int) -> Scorer:
-        return self._scorer(data, _basis(data, self.rank if self.low_pass else 0, seed))
+        return self._scorer(data, _basis(data, self.rank if self.low_pass else 0, seed), None)
 
     def solver(self, data: Interactions, seed: int) -> Callable[[Any], Scorer]:
-        basis = _basis(data, self._highest_rank, seed)
-        return lambda variant: variant._scorer(data, basis)
+        basis, gram = _basis(data, self._highest_rank, seed), Gram(data.normalised)
+        return lambda variant: variant._scorer(data, basis, gram)
 
-    def _scorer(self, data: Interactions, basis: np.ndarray) -> Spectral:
+    def _scorer(self, data: Interactions, basis: np.ndarray, gram: Gram | None) -> Spectral:
         series, basis_series, basis_power = self.shape()
         basis = np.ascontiguousarray(basis[:, : self.rank if self.low_pass else 0])
         powers = np.array([self.degree_power, basis_power])
-        return Spectral(data, Response(series.coef, basis, (basis_series * self.low_pass).coef, powers))
+        return Spectral(data, Response(series.coef, basis, (basis_series * self.low_pass).coef, powers), gram)
 
 
 def _basis(data: Interactions, rank: int, seed: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Differentiable operations that give models their speed.
 
 Each has two paths: Numba kernels with a hand-written backward pass for float32 on the CPU, and portable PyTorch
-for everything else. The portable path keeps shapes fixed and never waits for the device.
+for everything else. Within a step, the portable path keeps shapes fixed and never waits for the device.
 """
 
 from lightcf.ops.cosine_softmax import cosine_softmax

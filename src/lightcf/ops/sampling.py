@@ -23,7 +23,7 @@ def missing_items(starts: Tensor, items: Tensor, users: Tensor, ranks: Tensor) -
     if compiled(ranks):
         spread(kernels.missing_items, len(users), *map(array, (starts, items, users, ranks)), work=64 * len(users))
         return ranks
-    owners, places = _runs(starts.diff())
+    owners, places = runs(starts.diff())
     lacked_before = _joined(owners, items - places)
     return ranks + torch.searchsorted(lacked_before, _joined(users, ranks), right=True, out_int32=True) - starts[users]
 
@@ -31,13 +31,13 @@ def missing_items(starts: Tensor, items: Tensor, users: Tensor, ranks: Tensor) -
 def portable_distinct_ranks(sizes: Tensor, counts: Tensor) -> Tensor:
     """For each n in turn, `counts[n]` distinct ranks below `sizes[n]`, in a random order."""
     tries = sizes.minimum(SPARE * counts)
-    owners, places = _runs(tries)
+    owners, places = runs(tries)
     while True:
         ranks = places.where((tries == sizes)[owners], portable_ranks(sizes[owners]))
         found = _joined(owners, ranks).unique()
         found = found[torch.randperm(len(found), device=found.device)]
-        runs, order = (found >> 32).sort(stable=True)
-        kept = torch.arange(len(runs), device=runs.device) - torch.searchsorted(runs, runs) < counts[runs]
+        owned, order = (found >> 32).sort(stable=True)
+        kept = torch.arange(len(owned), device=owned.device) - torch.searchsorted(owned, owned) < counts[owned]
         if kept.sum() == counts.sum():
             return (found[order[kept]] & (2**32 - 1)).int()
 
@@ -46,7 +46,7 @@ def portable_ranks(sizes: Tensor) -> Tensor:
     return (torch.randint(2**62, sizes.shape, device=sizes.device) % sizes).int()
 
 
-def _runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
+def runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
     """For runs of these lengths laid end to end, each entry's run and its place in it."""
     owners = torch.repeat_interleave(lengths)
     return owners, torch.arange(len(owners), device=owners.device) - (lengths.cumsum(0) - lengths)[owners]

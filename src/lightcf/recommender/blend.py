@@ -71,7 +71,7 @@ class Blend(Tabulated):
     def examples(self, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """These users' shortlists and their features, to fit a reranker to. A disliked item is left out, as -1."""
         items = np.empty((len(users), min(SHORTLIST, len(self.data.items))), np.int32)
-        features = np.empty((*items.shape, 2 * len(self.members) + 2), np.float32)
+        features = np.empty((*items.shape, 2 * len(self.members) + 2), np.float16)
 
         def fill(rows: slice, block: Block) -> None:
             shortlists = self._shortlists(block)

@@ -17,7 +17,7 @@ from lightcf.errors import LightcfError
 from lightcf.files import replacing
 
 # What a spreadsheet would run. A plain signed number is safe.
-FORMULA = r"^(\s*[=@]|[\t\r]|\s*[+-].*[^0-9.])"
+FORMULA = r"(?s)^(\s*[=@]|[\t\r]|\s*[+-].*[^0-9.])"
 
 log = logging.getLogger("lightcf")
 
@@ -62,7 +62,7 @@ def _write_csv(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) -> Non
         for table in tables:
             for place, column in enumerate(table.columns):
                 if is_text(column.type):
-                    risky = pc.match_substring_regex(column, f"(?s){FORMULA}")
+                    risky = pc.match_substring_regex(column, FORMULA)
                     if count := pc.sum(risky).as_py():
                         safe = pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
                         table, escaped = table.set_column(place, schema.field(place), safe), escaped + count

@@ -27,9 +27,9 @@ class Response(NamedTuple):
 class Spectral(Linear):
     kind: ClassVar[str] = "filter"
 
-    def __init__(self, data: Interactions, response: Response) -> None:
+    def __init__(self, data: Interactions, response: Response, gram: Gram | None = None) -> None:
         super().__init__(data)
-        self.response, self._gram = response, Gram(data.normalised)
+        self.response, self._gram = response, gram or Gram(data.normalised)
         degrees = np.where(data.item_degrees, data.graph.sum(0), 1).astype(np.float32)
         self._outer, self._inner = (degrees ** np.float32(power) for power in response.powers)
 

@@ -81,8 +81,8 @@ def read_model(path: Path) -> tuple[Interactions, Scorer, dict[str, Any], csr_ar
 
 def _scorer(kind: str, arrays: dict[str, np.ndarray], data: Interactions, path: Path) -> Scorer:
     if kind == Blend.kind:
-        kinds = sorted({tuple(name.split(".")[:2]) for name in arrays if name[0].isdecimal()})
-        members = [_scorer(kind, nested(f"{number}.{kind}", arrays), data, path) for number, kind in kinds]
+        kinds = dict(name.split(".")[:2] for name in arrays if name[0].isdecimal())
+        members = [_scorer(kinds[n], nested(f"{n}.{kinds[n]}", arrays), data, path) for n in sorted(kinds, key=int)]
         return Blend(data, members, Reranker(**nested("reranker", arrays)), arrays["sizes"])
     if kind not in SCORERS:
         raise LightcfError(f"{path} holds a newer kind of model, {kind!r}. Upgrade lightcf to open it.")

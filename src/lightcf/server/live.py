@@ -1,9 +1,6 @@
 """Following a model file as it is replaced."""
 
-import ctypes
-import gc
 import logging
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -11,6 +8,7 @@ from pathlib import Path
 from threading import Event, Thread
 
 from lightcf.errors import LightcfError
+from lightcf.machine import release_memory
 from lightcf.recommender import Recommender, load
 
 log = logging.getLogger("lightcf")
@@ -39,7 +37,7 @@ class LiveModel:
         else:
             self.reloads, self.reload_error = self.reloads + 1, None
             log.info("Now serving the new %s: %r.", self.path, self.recommender)
-        _release_memory()
+        release_memory()
 
     @contextmanager
     def watching(self, poll_seconds: float) -> Iterator[None]:
@@ -69,13 +67,6 @@ def _stamp(path: Path) -> tuple[int, ...] | None:
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _release_memory() -> None:
-    """Python's collector goes by the number of objects, not their size, and glibc keeps several models' worth."""
-    gc.collect()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def _warm(recommender: Recommender) -> None:

@@ -5,6 +5,7 @@ import io
 import re
 from typing import Any
 
+from lightcf.recommender.output import FORMULA
 from lightcf.study.tables import Table
 
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -23,8 +24,7 @@ LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 def as_csv(rows: list[dict[str, Any]]) -> str:
     def inert(value: Any) -> Any:
-        """A spreadsheet would run text that starts like a formula."""
-        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+        return f"'{value}" if isinstance(value, str) and re.match(FORMULA, value) else value
 
     text = io.StringIO()
     names = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)

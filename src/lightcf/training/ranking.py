@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import torch
 
+from lightcf.ops.sampling import runs
 from lightcf.recommender.scorer import Filter, Ranked
 from lightcf.recommender.vectors import Vectors
 
@@ -24,8 +25,7 @@ class OnDevice(Vectors):
         for block in (slice(first, first + size) for first in range(0, len(users), size)):
             table = (placed(self.users[users[block]]) @ catalogue.T).masked_fill_(barred, -torch.inf)
             starts, stops = placed(keep.spans[block]).T
-            owners = torch.repeat_interleave(stops - starts)
-            entries = torch.arange(len(owners), device=self.device) + (stops - (stops - starts).cumsum(0))[owners]
-            table[owners, seen[entries]] = -torch.inf
+            owners, places = runs(stops - starts)
+            table[owners, seen[starts[owners] + places]] = -torch.inf
             scores[block], items[block] = (part.cpu().numpy() for part in table.topk(shape[1]))
         return np.where(scores > -np.inf, items, -1), scores

@@ -62,17 +62,19 @@ def test_a_list_is_short_when_few_items_remain():
 
 
 @pytest.mark.parametrize("dim", [7, 64])
-def test_one_users_search_in_bytes_changes_nothing(dim):
+def test_bytes_lose_nothing_for_one_user_or_many(dim):
     rng = np.random.default_rng(0)
     vectors = (rng.normal(size=(20_000, dim)) * rng.uniform(0.9, 1, (20_000, 1))).astype(np.float32)
-    vectors[:300] = vectors[0] + rng.normal(0, 1e-3, (300, dim))  # closer to each other than bytes can tell
-    users = np.vstack([vectors[:40], -vectors[300:340], np.zeros((1, dim), np.float32)])
+    vectors[:900] = vectors[0] + rng.normal(0, 1e-3, (900, dim))  # closer to each other than bytes can tell
+    users = np.vstack([vectors[:40], -vectors[900:940], np.zeros((1, dim), np.float32)])
     catalogue, seen, allowed = Catalogue(vectors), np.arange(0, 20_000, 9, dtype=np.int32), rng.random(20_000) < 0.9
     spans = np.tile([0, len(seen)], (len(users), 1))
     together = catalogue.top_k(users, 20, spans, seen, allowed)
     alone = [catalogue.top_k(user[None], 20, spans[:1], seen, allowed) for user in users]
     for part, parts in zip(together, zip(*alone, strict=True), strict=True):
         np.testing.assert_array_equal(np.vstack(parts), part)
+    allowed[seen] = False
+    np.testing.assert_allclose(together[1], -np.sort(-users @ vectors[allowed].T)[:, :20], rtol=1e-5)
 
 
 @given(users=st.integers(1, 9), items=st.integers(1, 60), k=st.integers(1, 70), seen=st.sampled_from([0, 0.3, 1]))

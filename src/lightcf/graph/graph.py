@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,23 +28,27 @@ class Graph:
     columns: Tensor
     weights: Tensor
     transposed_weights: Tensor  # the same tensor, unless dropout broke the symmetry
-    item_order: Tensor  # for each entry in the items' rows, the same pair's entry in the users' rows
 
     @classmethod
     def build(
         cls, matrix: sp.csr_array, device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32
     ) -> "Graph":
-        pairs = np.arange(matrix.nnz, dtype=np.int32)
-        by_item = sp.csr_array((pairs, matrix.indices, matrix.indptr), matrix.shape).tocsc()
+        by_user = normalised(matrix)
+        by_user.data = torch.from_numpy(by_user.data).to(dtype).numpy()
+        by_item = by_user.tocsc()
 
-        def joined(*parts: np.ndarray) -> Tensor:
-            return torch.from_numpy(np.concatenate(parts, dtype=np.int32)).to(device)
+        def joined(*parts: np.ndarray, kind: Any = np.int32) -> Tensor:
+            return torch.from_numpy(np.concatenate(parts, dtype=kind)).to(device)
 
-        order = joined(by_item.data)
-        values = torch.from_numpy(normalised(matrix).data).to(dtype).to(device)
-        weights = torch.cat([values, values.index_select(0, order)])
         starts = joined(matrix.indptr, by_item.indptr[1:] + matrix.nnz)
-        return cls(matrix, starts, joined(matrix.indices + matrix.shape[0], by_item.indices), weights, weights, order)
+        weights = joined(by_user.data, by_item.data, kind=None)
+        return cls(matrix, starts, joined(matrix.indices + matrix.shape[0], by_item.indices), weights, weights)
+
+    @cached_property
+    def item_order(self) -> Tensor:
+        """For each entry in the items' rows, the same pair's entry in the users' rows."""
+        numbered = np.arange(self.pairs, dtype=np.int32), self.matrix.indices, self.matrix.indptr
+        return torch.from_numpy(sp.csr_array(numbered, self.matrix.shape).tocsc().data).to(self.weights.device)
 
     @property
     def users(self) -> int:
@@ -59,7 +64,7 @@ class Graph:
 
     @property
     def pairs(self) -> int:
-        return len(self.item_order)
+        return self.matrix.nnz
 
     def sides(self, table: Tensor) -> tuple[Tensor, ...]:
         """The users' rows and the items'."""

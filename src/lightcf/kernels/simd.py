@@ -164,42 +164,48 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def byte_dots(_: Any, table: Any, codes: Any, factors: Any) -> Any:
-    """As wide as the table's rows: lane n is Σ codes[k, 2n + j] · factors[2k + j], over int8 and int16.
+def byte_dots(_: Any, table: Any, codes: Any, tile: Any, factors: Any, rows: Any) -> Any:
+    """For each r in the tuple `rows`, a vector like the table's: lane n is Σ codes[tile, k, 2n + j] factors[r, 2k + j].
 
-    LLVM turns each pair of products and their sum into one instruction.
+    The codes are int8 and the factors int16. LLVM turns each two products and their sum into one instruction.
     """
     vector = _vector_of(table)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows, numbers = (context.make_array(signature.args[n])(context, builder, args[n]) for n in (1, 2))
-        sums = [cgutils.alloca_once_value(builder, ir.VectorType(I32, piece.count)(None)) for piece in vector.pieces]
+        left, right = (context.make_array(signature.args[n])(context, builder, args[n]) for n in (1, 3))
+        depth = builder.extract_value(left.shape, 1)
+        starts = [
+            builder.mul(row, builder.extract_value(right.shape, 1)) for row in cgutils.unpack_tuple(builder, args[4])
+        ]
+        zeros = [ir.VectorType(I32, piece.count)(None) for piece in vector.pieces]
+        sums = [[cgutils.alloca_once_value(builder, zero) for zero in zeros] for start in starts]
 
         def read(array: Any, place: Any, count: int) -> Any:
-            pointer = builder.gep(array.data, [place])
-            return builder.load(
-                builder.bitcast(pointer, ir.VectorType(array.data.type.pointee, count).as_pointer()), align=1
-            )
+            kind = ir.VectorType(array.data.type.pointee, count).as_pointer()
+            return builder.load(builder.bitcast(builder.gep(array.data, [place]), kind), align=1)
 
         def picked(values: Any, places: Sequence[int]) -> Any:
             return builder.shuffle_vector(values, values, ir.VectorType(I32, len(places))(list(places)))
 
-        with cgutils.for_range(builder, builder.extract_value(rows.shape, 0)) as loop:
-            pair, place = (
-                read(numbers, builder.mul(loop.index, I64(2)), 2),
-                builder.mul(loop.index, I64(2 * vector.width)),
-            )
-            for piece, running in zip(vector.pieces, sums, strict=True):
-                count = 2 * piece.count
-                sides = read(rows, place, count), picked(pair, [0, 1] * piece.count)
-                products = builder.mul(*(builder.sext(side, ir.VectorType(I32, count)) for side in sides))
-                paired = builder.add(picked(products, range(0, count, 2)), picked(products, range(1, count, 2)))
-                builder.store(builder.add(builder.load(running), paired), running)
-                place = builder.add(place, I64(count))
-        pieces = [builder.sitofp(builder.load(each), piece) for each, piece in zip(sums, vector.pieces, strict=True)]
-        return cgutils.make_anonymous_struct(builder, pieces)
+        with cgutils.for_range(builder, depth) as loop:
+            for start, own in zip(starts, sums, strict=True):
+                pair = read(right, builder.add(start, builder.mul(loop.index, I64(2))), 2)
+                place = builder.mul(builder.add(builder.mul(args[2], depth), loop.index), I64(2 * vector.width))
+                for piece, running in zip(vector.pieces, own, strict=True):
+                    count = 2 * piece.count
+                    sides = read(left, place, count), picked(pair, [0, 1] * piece.count)
+                    products = builder.mul(*(builder.sext(side, ir.VectorType(I32, count)) for side in sides))
+                    paired = builder.add(picked(products, range(0, count, 2)), picked(products, range(1, count, 2)))
+                    builder.store(builder.add(builder.load(running), paired), running)
+                    place = builder.add(place, I64(count))
+        floats = ([*map(builder.sitofp, map(builder.load, own), vector.pieces)] for own in sums)
+        return context.make_tuple(
+            builder, signature.return_type, [cgutils.make_anonymous_struct(builder, pieces) for pieces in floats]
+        )
 
-    return vector(table, codes, factors), emit
+    return types.UniTuple(vector, len(rows))(
+        table, codes, types.int64, factors, types.UniTuple(types.int64, len(rows))
+    ), emit
 
 
 def _paired(context: Any, builder: Any, signature: Any, args: Any) -> Iterator[tuple[Any, Any]]:

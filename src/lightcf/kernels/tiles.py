@@ -1,4 +1,4 @@
-"""The dense product at the heart of the softmax, the top-k and the filters, one register tile at a time.
+"""The dense product at the heart of the softmax and the filters, one register tile at a time.
 
 BLAS would write every score to memory and read it back; here scores are used while still in the cache.
 """

@@ -1,105 +1,154 @@
-"""Exact top-k by dot product, in memory that does not grow with the number of scores."""
+"""Exact top-k by dot product, in memory that does not grow with the number of scores.
 
-from functools import cached_property
+The items are read as bytes, which is cheap and bounds each score from both sides. Only the few that may rank are then
+scored exactly.
+"""
 
 import numpy as np
 
-from lightcf.kernels.bytewise import MOST_COLUMNS, ROUNDING, Bytewise
 from lightcf.kernels.heap import best_first, holds, offer
-from lightcf.kernels.simd import aligned, lanes, load, reaches, store
+from lightcf.kernels.simd import byte_dots, lanes, load, reaches, store
 from lightcf.kernels.threads import kernel, spread
-from lightcf.kernels.tiles import TILE, four_rows
+from lightcf.kernels.tiles import TILE
 
-USERS = 256  # share each tile of items while it is in the cache
+USERS = 64  # share each tile of items while it is in the cache
+ITEM_LEVELS = 127
+ROUNDING = 0.001  # so that float32 error never lets a bound skip a score that belongs
+HOPEFULS = 512  # for a user, that wait to be scored
 
 
 @kernel
-def _offer(
-    found: np.ndarray, order: np.ndarray, allowed: np.ndarray, seen: np.ndarray, scores: np.ndarray, items: np.ndarray
+def _encode(
+    start: int,
+    stop: int,
+    vectors: np.ndarray,
+    order: np.ndarray,
+    user_levels: int,
+    codes: np.ndarray,
+    steps: np.ndarray,
+    errors: np.ndarray,
 ) -> None:
-    for lane, item in enumerate(order):
-        if found[lane] >= scores[0] and allowed[item] and not holds(seen, item):
-            offer(scores, items, found[lane], item)
+    """An item's error is the most that rounding it and the user can move its score, for each unit of user length."""
+    dim = vectors.shape[1]
+    for place in range(start, stop):
+        vector, tile, lane, step, lost, kept = vectors[order[place]], place // TILE, place % TILE, 1e-30, 0.0, 0.0
+        for value in vector:
+            step = max(step, abs(value) * (1 / ITEM_LEVELS))
+        for k in range(dim):
+            code = np.rint(vector[k] * (1 / step))
+            codes[tile, k // 2, 2 * lane + k % 2] = code
+            lost += (vector[k] - code * step) ** 2
+            kept += (code * step) ** 2
+        steps[place], errors[place] = step, np.sqrt(lost) + np.sqrt(kept) * (ROUNDING + np.sqrt(dim) / 2 / user_levels)
+
+
+@kernel
+def _score(
+    user: np.ndarray, vectors: np.ndarray, found: np.ndarray, bar: float, scores: np.ndarray, items: np.ndarray
+) -> None:
+    """Offer the exact scores of those in `found`, rows of an item and its upper bound, that may reach the bar."""
+    for n in range(len(found)):
+        if found[n, 1] >= bar:
+            item, score = int(found[n, 0]), np.float32(0)
+            for k in range(len(user)):
+                score += user[k] * vectors[item, k]
+            offer(scores, items, score, item)
 
 
 @kernel
 def _search(
     start: int,
     stop: int,
+    bounds: np.ndarray,
+    bound_rows: np.ndarray,
     users: np.ndarray,
     seen_spans: np.ndarray,
     seen: np.ndarray,
     allowed: np.ndarray,
-    tiles: np.ndarray,
-    order: np.ndarray,
-    bounds: np.ndarray,
     scores: np.ndarray,
     items: np.ndarray,
-    scratch: np.ndarray,
-    found: np.ndarray,
+    vectors: np.ndarray,
+    order: np.ndarray,
+    longest: np.ndarray,
+    user_levels: int,
+    codes: np.ndarray,
+    steps: np.ndarray,
+    errors: np.ndarray,
 ) -> None:
-    """No item of a tile scores more than its `bounds` times the user's length, and the bounds fall."""
-    active, norms = np.empty(USERS, np.int64), np.empty(USERS, np.float32)
+    """`bound_rows` is `bounds` as vectors. No item of a tile, or of a later one, is longer than its `longest`."""
+    most, dim, k = min(USERS, stop - start), users.shape[1], scores.shape[1]
+    rounded, active, sizes = np.empty((most, dim + 1), np.int16), np.empty(most, np.int64), np.empty(most, np.int64)
+    user_steps, lengths = np.empty(most, np.float32), np.empty(most, np.float32)
+    # Each user's heap of the best lower bounds, and the items whose upper bound reached it.
+    floors, floor_items = np.empty((most, k), np.float32), np.empty((most, k), np.int32)
+    hopefuls = np.empty((most, HOPEFULS, 2))
     scores[start:stop], items[start:stop] = -np.inf, -1
     for first in range(start, stop, USERS):
-        count = min(USERS, stop - first)
-        for position in range(count):
-            square = 0.0
-            for value in users[first + position]:
-                square += np.float64(value) * value
-            active[position], norms[position] = first + position, np.sqrt(square)
-        for tile in range(len(bounds)):
+        count = present = min(USERS, stop - first)
+        floors[:], floor_items[:], sizes[:] = -np.inf, -1, 0
+        for n in range(count):
+            step, square = 1e-30, 0.0
+            for value in users[first + n]:
+                step, square = max(step, abs(value) * (1 / user_levels)), square + np.float64(value) * value
+            for column in range(dim):
+                rounded[n, column] = np.rint(users[first + n, column] * (1 / step))
+            active[n], user_steps[n], lengths[n] = n, step, np.sqrt(square)
+        for tile in range(len(longest)):
             before, count = count, 0
-            for user in active[:before]:
-                active[count] = user
-                count += norms[user - first] * bounds[tile] >= scores[user, 0]
+            for place in range(before):
+                n = active[count] = active[place]
+                count += lengths[n] * longest[tile] >= floors[n, 0]
             if count == 0:
                 break
-            for j in range(0, count, 4):
-                a, b, c, d = (
-                    active[j],
-                    active[min(j + 1, count - 1)],
-                    active[min(j + 2, count - 1)],
-                    active[min(j + 3, count - 1)],
-                )
-                sums = four_rows(users, a, b, c, d, tiles, tile * users.shape[1], 1)
-                store(found, 0, sums[0])
-                store(found, 1, sums[1])
-                store(found, 2, sums[2])
-                store(found, 3, sums[3])
-                for row in range(min(4, count - j)):
-                    user = active[j + row]
-                    if reaches(load(found, row), scores[user, 0]):
-                        own = seen[seen_spans[user, 0] : seen_spans[user, 1]]
-                        _offer(
-                            scratch[row],
-                            order[tile * TILE : (tile + 1) * TILE],
-                            allowed,
-                            own,
-                            scores[user],
-                            items[user],
-                        )
-    for user in range(start, stop):
-        best_first(scores[user], items[user])
+            for place in range(count):
+                if place % 4 == 0 and place + 4 <= count:
+                    four = active[place], active[place + 1], active[place + 2], active[place + 3]
+                    sums = byte_dots(steps, codes, tile, rounded, four)
+                    store(bound_rows, 0, sums[0])
+                    store(bound_rows, 1, sums[1])
+                    store(bound_rows, 2, sums[2])
+                    store(bound_rows, 3, sums[3])
+                elif place >= count - count % 4:
+                    store(bound_rows, place % 4, byte_dots(steps, codes, tile, rounded, (active[place],))[0])
+                n = active[place]
+                rough = load(bound_rows, place % 4) * load(steps, tile) * user_steps[n]
+                slack = lengths[n] * load(errors, tile)
+                if not reaches(rough + slack, floors[n, 0]):
+                    continue
+                store(bound_rows, 4, rough - slack)
+                store(bound_rows, 5, rough + slack)
+                user = first + n
+                for lane in range(min(TILE, len(order) - tile * TILE)):
+                    if bounds[5, lane] < floors[n, 0]:
+                        continue
+                    item = order[tile * TILE + lane]
+                    if allowed[item] and not holds(seen[seen_spans[user, 0] : seen_spans[user, 1]], item):
+                        offer(floors[n], floor_items[n], bounds[4, lane], item)
+                        hopefuls[n, sizes[n], 0], hopefuls[n, sizes[n], 1] = item, bounds[5, lane]
+                        sizes[n] = (sizes[n] + 1) % HOPEFULS
+                        if sizes[n] == 0:
+                            _score(users[user], vectors, hopefuls[n], floors[n, 0], scores[user], items[user])
+        for n in range(present):
+            _score(
+                users[first + n], vectors, hopefuls[n, : sizes[n]], floors[n, 0], scores[first + n], items[first + n]
+            )
+            best_first(scores[first + n], items[first + n])
 
 
 class Catalogue:
     """Item vectors in tiles, longest first, so that a user's search ends once no other item can rank."""
 
     def __init__(self, vectors: np.ndarray) -> None:
-        self._vectors, norms = np.ascontiguousarray(vectors), np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-        self._order = np.argsort(-norms).astype(np.int32)
-        self._longest = norms[self._order[::TILE]] * np.float32(1 + ROUNDING)
-
-    @cached_property
-    def _tiles(self) -> np.ndarray:
-        tiles = aligned(len(self._longest), self._vectors.shape[1], TILE)
-        tiles[:] = self._vectors[np.resize(self._order, (len(tiles), TILE))].transpose(0, 2, 1)
-        return lanes(tiles)
-
-    @cached_property
-    def _bytewise(self) -> Bytewise:
-        return Bytewise(self._vectors, self._order, self._longest)
+        vectors, (count, dim) = np.ascontiguousarray(vectors), vectors.shape
+        norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        order = np.argsort(-norms).astype(np.int32)
+        longest = norms[order[::TILE]] * np.float32(1 + ROUNDING)
+        user_levels = min(2**15, 2**31 // (ITEM_LEVELS * dim)) - 1  # so that sums fit in 32 bits
+        codes = np.zeros((len(longest), -(-dim // 2), 2 * TILE), np.int8)
+        steps, errors = np.zeros((2, len(longest), TILE), np.float32)
+        spread(_encode, count, vectors, order, user_levels, codes, steps.ravel(), errors.ravel(), work=8 * vectors.size)
+        self._count, self._size = count, vectors.size
+        self._tables = vectors, order, longest, user_levels, codes, lanes(steps), lanes(errors)
 
     def top_k(
         self, users: np.ndarray, k: int, seen_spans: np.ndarray, seen: np.ndarray, allowed: np.ndarray
@@ -108,16 +157,12 @@ class Catalogue:
 
         User n is never given the items `seen[seen_spans[n, 0]:seen_spans[n, 1]]`, which must be sorted.
         """
-        k = min(k, len(self._order))
-        if len(users) == 1 and users.shape[1] <= MOST_COLUMNS:
-            items, scores = self._bytewise.top_k(users[0], k, seen[seen_spans[0, 0] : seen_spans[0, 1]], allowed)
-            return items[None], scores[None]
-        scores, items = np.empty((len(users), k), np.float32), np.empty((len(users), k), np.int32)
-        arguments = users, seen_spans, seen, allowed, self._tiles, self._order, self._longest, scores, items
+        shape = len(users), min(k, self._count)
+        scores, items = np.empty(shape, np.float32), np.empty(shape, np.int32)
 
         def run(start: int, stop: int) -> None:
-            found = np.empty((4, TILE), np.float32)
-            _search(start, stop, *arguments, found, lanes(found))
+            bounds = np.empty((6, TILE), np.float32)
+            _search(start, stop, bounds, lanes(bounds), users, seen_spans, seen, allowed, scores, items, *self._tables)
 
-        spread(run, len(users), work=len(users) * self._vectors.size // 16)
+        spread(run, len(users), work=(len(users) - 1) * self._size // 32)
         return items, scores

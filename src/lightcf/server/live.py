@@ -74,7 +74,6 @@ def _warm(recommender: Recommender) -> None:
     user = recommender.data.users.text[int(recommender.personal.argmax())].as_py()
     item = recommender.data.items.text[int(recommender.liked.argmax())].as_py()
     recommender.recommend(user)
-    recommender.recommend([user, user])
     recommender.recommend(history=[item])
     recommender.recommend(history=[])
     with suppress(LightcfError):  # not every model answers these

@@ -137,7 +137,7 @@ def pilot(split: Split, device: str, cell: Cell, schedule: Schedule) -> tuple[fl
             marks.append((time.perf_counter(), trainer.position.steps))
         if len(marks) > PILOT_STEPS:
             scorer = watcher.scorer(trainer)
-            split.samples["valid"].sample(2, 0).score(scorer)
+            split.samples["valid"].sample(1, 0).score(scorer)
             watcher.scored(scorer)
             raise Enough
 

@@ -188,6 +188,7 @@ class Run:
                 trainer.position.epochs,
                 trainer.position.steps,
             )
+            self._best = None  # first, so that two are never held
             self._best = trainer.with_weights(vectors)
 
     def _save(self, trainer: Trainer) -> str:

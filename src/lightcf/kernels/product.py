@@ -28,12 +28,14 @@ def _product(
     streaming: bool,
     out: np.ndarray,
 ) -> None:
-    last = np.uint64(len(columns) - 1)
+    last, mostly_present = np.uint64(len(columns) - 1), 4 * len(x) > len(x_slots)
     for position in range(start, stop):
         row = rows[position] if len(rows) else position
         total = filled(x, 0)
         if len(x_slots):
             for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                if mostly_present:
+                    prefetch(x, x_slots[np.uint32(columns[min(k + np.uint64(LOOKAHEAD), last)])])
                 # An absent row counts as row 0 with no weight: cheaper than a branch that cannot be predicted.
                 slot = x_slots[np.uint32(columns[k])]
                 total += weights[k] * np.float32(slot >= 0) * load(x, max(slot, 0))

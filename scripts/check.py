@@ -25,7 +25,7 @@ def main() -> None:
     run(PYTHON, "ruff", "check")
     run(PYTHON, "ruff", "format", "--check")
     run(PYTHON, "mypy")
-    run(PYTHON, "pytest", *sys.argv[1:])
+    run(PYTHON, "pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:])
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def test_flags_override_a_study_file(shop, cli):
     assert {"layers": 4, "dim": 4, "lr": 0.25}.items() <= json.loads(run["settings"]).items()
 
 
-@pytest.mark.parametrize(("name", "models", "seeds"), [("lastfm", 8, 5), ("sparse-yelp", 7, 3)])
+@pytest.mark.parametrize(("name", "models", "seeds"), [("lastfm", 7, 5), ("sparse-yelp", 7, 3)])
 def test_the_audit_files_are_valid(shop, cli, name, models, seeds):
     left = cli("compare", "train.csv", "--study", STUDIES / f"{name}.toml", "--estimate", "--out", "out", "--json").json
     assert left["runs"] == (models * 4 + 1) * seeds

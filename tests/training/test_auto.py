@@ -6,6 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import lightcf
+from lightcf.auto import reranking
 from lightcf.auto.candidates import CANDIDATES
 from lightcf.auto.reranking import cross_fitted
 from lightcf.recommender.blend import Blend
@@ -113,8 +114,19 @@ def test_the_reranker_finds_a_real_signal_and_is_not_credited_for_noise(signal_s
     features = rng.normal(size=(users, 100, 6)).astype(np.float32)
     liked = (signal_strength * features[..., 4] + rng.gumbel(size=items.shape)).argmax(1)
     probe = Probe(None, np.arange(users), csr_array(np.eye(100)[liked]), np.ones(users, int), None, False)
-    _, lists = cross_fitted(items, features, probe, 0)
+    _, lists = cross_fitted(items, features, np.zeros(2), probe, 0)
     assert probe.means(lists)["recall@20"] == pytest.approx(0.83 if signal_strength else 0.2, abs=0.06)
+
+
+def test_fixed_weights_are_added_to_what_the_reranker_learns(monkeypatch):
+    monkeypatch.setattr(reranking, "STEPS", 5)
+    items, features = (
+        np.tile(np.arange(30, dtype=np.int32), (40, 1)),
+        np.random.default_rng(0).random((40, 30, 6), "f4"),
+    )
+    probe = Probe(None, np.arange(40), csr_array(np.eye(30)[np.arange(40) % 30]), np.ones(40, int), None, False)
+    plain, cautious = (cross_fitted(items, features, np.array([0, weight]), probe, 0)[0] for weight in (0, 0.5))
+    np.testing.assert_allclose(cautious(features) - plain(features), 0.5 * features[..., 1], atol=1e-5)
 
 
 def test_a_climb_reaches_the_peak_unless_the_gain_is_within_the_margin():

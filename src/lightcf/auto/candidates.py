@@ -27,9 +27,8 @@ CONTRAST_WORK = 500_000  # pairs, with a user or an item counting for ten
 
 def candidate(label: str, data: Interactions) -> tuple[Method, Training]:
     if label == "lightgcn deep":
-        return resolve(
-            LightGCN(layers=3, temperature=1.25 * LightGCN().adapted(len(data)).ranking_temperature), None, {}
-        )
+        usual = LightGCN.model_construct().adapted(len(data)).ranking_temperature
+        return resolve("lightgcn", None, {"layers": 3, "temperature": 1.25 * usual})
     name, _, preset = label.partition(" ")
     return resolve(name, preset or None, {})
 

@@ -41,6 +41,12 @@ def test_a_containers_memory_limit_refuses_a_job_and_auto_works_around_it(contai
     assert "GB is free" in lightcf.fit(planted[0], "auto").about["skipped"]["lightgcn"]
 
 
+def test_more_pairs_than_the_graph_can_number_are_refused(planted, monkeypatch):
+    monkeypatch.setattr("lightcf.models.base.MOST_PAIRS", len(planted[0]) - 1)
+    with pytest.raises(lightcf.LightcfError, match="at most"):
+        lightcf.fit(planted[0])
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")
 def test_a_job_too_large_for_a_real_cap_is_refused():
     script = """

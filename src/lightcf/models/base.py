@@ -10,6 +10,7 @@ from pydantic import Field
 from torch import Tensor
 
 from lightcf.data import Interactions
+from lightcf.errors import LightcfError
 from lightcf.graph import Graph
 from lightcf.graph.dropout import EdgeDropout
 from lightcf.models.batch import Batch
@@ -20,6 +21,7 @@ from lightcf.settings import Settings
 
 # Every preset of a paper starts from this: the last weights, ranked by the raw dot product.
 TEXTBOOK = {"dim": 64, "loss": "bpr", "lr": 1e-3, "average": 0, "length_power": 1, "popularity_power": 0}
+MOST_PAIRS = 2**30 - 1  # the graph numbers both directions of each in 32 bits
 
 
 class Method(Settings):
@@ -83,6 +85,12 @@ class Model(EdgeDropout, RankingLoss, Method):
     dim: int = Field(64, ge=1, le=1024, description="Length of each vector.")
     init_std: float | None = Field(None, gt=0, description="Spread of a normal start; none for Xavier's uniform one.")
     l2: float = Field(0, ge=0, description="Weight of the model's own penalty.")
+
+    def check(self, data: Interactions) -> None:
+        if len(data) > MOST_PAIRS:
+            raise LightcfError(
+                f"A trained model takes at most {MOST_PAIRS:,} pairs, not {len(data):,}. Drop some with --min-count."
+            )
 
     def floats(self, data: Interactions) -> int:
         return self.tables * (len(data.users) + len(data.items)) * self.dim

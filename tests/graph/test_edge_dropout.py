@@ -48,8 +48,7 @@ def test_dropout_is_off_at_inference_and_at_a_rate_of_zero(graph, draws):
 
 def test_the_structure_is_shared_and_the_graph_left_alone(graph, draws):
     before, dropped = dense(graph), EdgeDropout(edge_dropout=0.5).dropped(graph, draws)
-    assert dropped.starts is graph.starts
-    assert dropped.columns is graph.columns
+    assert dropped.layout is graph.layout
     assert np.array_equal(dense(graph), before)
     assert not np.array_equal(dense(dropped), before)
 

@@ -12,8 +12,9 @@ from torch import Tensor
 from torch.autograd import Function
 
 from lightcf.data.normalising import normalised
-from lightcf.graph.polynomial import compiled_polynomial, portable_polynomial
+from lightcf.graph.polynomial import Layout, compiled_polynomial, portable_polynomial
 from lightcf.kernels import masks
+from lightcf.kernels.communities import by_community
 from lightcf.kernels.threads import spread
 from lightcf.ops import Distinct, take
 from lightcf.ops.memory import array, compiled, empty
@@ -24,8 +25,7 @@ class Graph:
     """The matrix [[0, R̃], [R̃ᵀ, 0]] over users, then items, in CSR form. `graph @ table` is one layer."""
 
     matrix: sp.csr_array  # R, before normalising
-    starts: Tensor
-    columns: Tensor
+    layout: Layout
     weights: Tensor
     transposed_weights: Tensor  # the same tensor, unless dropout broke the symmetry
 
@@ -35,20 +35,36 @@ class Graph:
     ) -> "Graph":
         by_user = normalised(matrix)
         by_user.data = torch.from_numpy(by_user.data).to(dtype).numpy()
-        by_item = by_user.tocsc()
+        by_item, (users, items) = by_user.T.tocsr(), matrix.shape
+        if compiled(torch.empty(0, dtype=dtype, device=device)):
+            user_order, item_order = by_community(by_user, by_item)
+        else:
+            user_order, item_order = np.arange(users), np.arange(items)
+        by_user, by_item = by_user[user_order], by_item[item_order]
 
         def joined(*parts: np.ndarray, kind: Any = np.int32) -> Tensor:
             return torch.from_numpy(np.concatenate(parts, dtype=kind)).to(device)
 
-        starts = joined(matrix.indptr, by_item.indptr[1:] + matrix.nnz)
+        layout = Layout(
+            joined(by_user.indptr, by_item.indptr[1:] + matrix.nnz),
+            joined(by_user.indices + users, by_item.indices),
+            joined(user_order, item_order + users),
+        )
         weights = joined(by_user.data, by_item.data, kind=None)
-        return cls(matrix, starts, joined(matrix.indices + matrix.shape[0], by_item.indices), weights, weights)
+        return cls(matrix, layout, weights, weights)
 
     @cached_property
-    def item_order(self) -> Tensor:
-        """For each entry in the items' rows, the same pair's entry in the users' rows."""
-        numbered = np.arange(self.pairs, dtype=np.int32), self.matrix.indices, self.matrix.indptr
-        return torch.from_numpy(sp.csr_array(numbered, self.matrix.shape).tocsc().data).to(self.weights.device)
+    def pair_items(self) -> Tensor:
+        """The item of each pair, counted from 0."""
+        return torch.as_tensor(self.matrix.indices, dtype=torch.int32, device=self.weights.device)
+
+    @cached_property
+    def _entry_pairs(self) -> Tensor:
+        """The pair that each entry stands for."""
+        numbers, order = np.arange(self.pairs, dtype=np.int32), self.layout.order.cpu().numpy()
+        numbered = sp.csr_array((numbers, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
+        halves = numbered[order[: self.users]].data, numbered.T.tocsr()[order[self.users :] - self.users].data
+        return torch.from_numpy(np.concatenate(halves)).to(self.weights.device)
 
     @property
     def users(self) -> int:
@@ -92,12 +108,12 @@ class Graph:
         if compiled(self.weights):
             forward = empty(2 * self.pairs)
             backward = forward if symmetric else empty(2 * self.pairs)
-            arguments = array(self.weights), array(self.item_order), array(mask), float(scale)
+            arguments = array(self.weights), array(self._entry_pairs), array(mask), float(scale)
             spread(masks.mask_weights, self.pairs, *arguments, forward.numpy(), backward.numpy(), work=32 * self.pairs)
         else:
-            by_item, weights = mask.index_select(0, self.item_order), scale * self.weights
-            forward = weights * torch.cat([mask[:, 0], by_item[:, -1]])
-            backward = forward if symmetric else weights * torch.cat([mask[:, -1], by_item[:, 0]])
+            (by_user, by_item), weights = mask.index_select(0, self._entry_pairs).chunk(2), scale * self.weights
+            forward = weights * torch.cat([by_user[:, 0], by_item[:, -1]])
+            backward = forward if symmetric else weights * torch.cat([by_user[:, -1], by_item[:, 0]])
         return replace(self, weights=forward, transposed_weights=backward)
 
     def subgraph(self, mask: Tensor) -> "Graph":
@@ -115,13 +131,11 @@ class _Propagate(Function):
     def forward(ctx: Any, table: Tensor, graph: Graph, coefficients: Sequence[float], rows: Distinct | None) -> Tensor:
         ctx.arguments = graph, coefficients, rows
         polynomial = compiled_polynomial if compiled(table) else portable_polynomial
-        return polynomial(graph.starts, graph.columns, graph.weights, coefficients, table, to_rows=rows)
+        return polynomial(graph.layout, graph.weights, coefficients, table, to_rows=rows)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         graph, coefficients, rows = ctx.arguments
         polynomial = compiled_polynomial if compiled(gradient) else portable_polynomial
-        result = polynomial(
-            graph.starts, graph.columns, graph.transposed_weights, coefficients, gradient, from_rows=rows
-        )
+        result = polynomial(graph.layout, graph.transposed_weights, coefficients, gradient, from_rows=rows)
         return result, None, None, None

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from lightcf.kernels.communities import by_community
 from lightcf.kernels.product import product
 from lightcf.kernels.simd import aligned
 from lightcf.kernels.tiles import TILE
@@ -17,7 +18,7 @@ class Gram:
         matrix = matrix.astype(np.float32, copy=False)
         self.shape = matrix.shape
         sides = matrix, matrix.T.tocsr()
-        orders = _by_community(*sides)
+        orders = by_community(*sides)
         middle, self._slots = (np.argsort(order).astype(np.int32) for order in orders)
         there, back = (side[order] for side, order in zip(sides, orders, strict=True))
         self._there = there.indptr, self._slots[there.indices], there.data
@@ -56,15 +57,3 @@ class Gram:
             used = np.s_[:, : part.shape[1]]
             out[:, first : first + TILE] = self.series(coefficients, used, part, scratch, top)[used]
         return out
-
-
-def _by_community(there: csr_array, back: csr_array) -> list[np.ndarray]:
-    """Orders of the rows and the columns in which neighbours read the same rows of a table, and so hit the cache.
-
-    A few steps of smoothing make random colours alike within a community. No result depends on the order.
-    """
-    rows, columns = (np.random.default_rng(0).random((side.shape[0], 32), np.float32) - 0.5 for side in (there, back))
-    for _ in range(3):
-        product(there.indptr, there.indices, there.data, columns, rows)
-        product(back.indptr, back.indices, back.data, rows, columns)
-    return [np.argsort(colours.argmax(1), kind="stable") for colours in (rows, columns)]

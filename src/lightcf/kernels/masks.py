@@ -44,7 +44,7 @@ def mask_weights(
     start: int,
     stop: int,
     weights: np.ndarray,
-    item_order: np.ndarray,
+    pairs: np.ndarray,
     mask: np.ndarray,
     scale: float,
     forward: np.ndarray,
@@ -52,14 +52,11 @@ def mask_weights(
 ) -> None:
     """Weights of the masked graph and of its transpose, which may be one array if the mask has one column.
 
-    The graph holds the pairs twice: by user, then in `item_order`. A row of `mask` is a pair: whether the user
-    hears from the item, and whether the item hears from the user.
+    `pairs` gives the row of `mask` for each entry of the users' half, and then of the items'. That row says whether
+    the user hears from the item, and whether the item hears from the user.
     """
-    pairs, factor = len(item_order), np.float32(scale)
-    for n in range(np.uint64(start), np.uint64(stop)):
-        forward[n] = weights[n] * factor * mask[n, 0]
-        backward[n] = weights[n] * factor * mask[n, -1]
-    for n in range(np.uint64(start), np.uint64(stop)):
-        entry, pair = np.uint64(pairs) + n, np.uint32(item_order[n])
-        forward[entry] = weights[entry] * factor * mask[pair, -1]
-        backward[entry] = weights[entry] * factor * mask[pair, 0]
+    for side in (0, 1):
+        offset, there, back = side * len(mask), mask[:, -side], mask[:, side - 1]
+        for entry in range(np.uint64(offset + start), np.uint64(offset + stop)):
+            weight, pair = weights[entry] * np.float32(scale), np.uint32(pairs[entry])
+            forward[entry], backward[entry] = weight * there[pair], weight * back[pair]

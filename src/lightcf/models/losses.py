@@ -48,7 +48,7 @@ class RankingLoss(Settings):
         """The negatives of a loss that draws its own, group after group."""
         groups = math.ceil(pairs / self.group_size) if self.loss == "softmax" else 0
         popular = round(self.popular_negatives * self.negatives)
-        by_popularity = graph.columns.index_select(0, draws.integers(0, graph.pairs, groups * popular))
+        by_popularity = graph.users + graph.pair_items.index_select(0, draws.integers(0, graph.pairs, groups * popular))
         uniform = draws.integers(graph.users, graph.nodes, groups * (self.negatives - popular))
         return torch.cat(
             [by_popularity.view(groups, popular), uniform.view(groups, self.negatives - popular)], 1

@@ -27,9 +27,20 @@ CHOOSING_USERS = 4096
 BYTES_PER_PAIR = 40  # for the graph and an epoch's draws
 
 
+class Origin(NamedTuple):
+    """All that it takes to make a model again on other data."""
+
+    about: dict[str, Any]
+    weights: dict[str, np.ndarray] | None  # if it was trained
+
+
 class Learned(NamedTuple):
     scorer: Scorer
     about: dict[str, Any]
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.about, self.scorer.weights if isinstance(self.scorer, Vectors) else None)
 
 
 @dataclass
@@ -44,6 +55,7 @@ class Learner:
     team: Team = ALONE
     within: str | None = None  # the model that these runs are parts of
     deadline: float = math.inf
+    draft: bool = False  # the models will be renewed, and until then only rank for known users
     checkpoints: list[Checkpoint] = field(default_factory=list)
     resumed_seconds: list[float] = field(default_factory=list)
 
@@ -59,18 +71,17 @@ class Learner:
         return Learned(method.solve(data, self.seed), self.facts(method) | {"validation": scores})
 
     def renew(
-        self, learned: Learned, old: Interactions, new: Interactions, epochs: int, kind: type[Method] | None = None
+        self, origin: Origin, old: Interactions, new: Interactions, epochs: int, kind: type[Method] | None = None
     ) -> Learned:
         """The same model on other data. A trained one goes on from its weights for `epochs`."""
-        scorer, about = learned
-        if not isinstance(scorer, Vectors):
+        about, weights = origin
+        if weights is None:
             return self.learn(new, *resolve(kind or about["model"], None, about["settings"]), None)
         model, training = resolve(kind or about["model"], None, about["settings"] | {"epochs": epochs})
         unrecorded = {name: value for name, value in ADDED.items() if name not in about["settings"]}
         training = training.model_copy(update=unrecorded | about["scaling"])
         assert isinstance(model, Model)
-        start = scorer.weights | {"table": grown(scorer.weights["table"], old, new)}
-        return self._train(new, model, training, None, start)
+        return self._train(new, model, training, None, weights | {"table": grown(weights["table"], old, new)})
 
     def facts(self, method: Method) -> dict[str, Any]:
         """What is known of a method before any training."""
@@ -128,7 +139,7 @@ class Learner:
         version = found.index(True) if any(found) else 0
         (model, training), checkpoint = versions[version], checkpoints[version] if self.folder else None
         self._check(data, model)
-        options: dict[str, Any] = {"start": start, "deadline": self.deadline, "team": self.team}
+        options: dict[str, Any] = {"start": start, "deadline": self.deadline, "team": self.team, "draft": self.draft}
         run = Run(data, valid, model, training, self.seed, self.device, checkpoint, self.progress, **options)
         self.checkpoints += [checkpoint] if checkpoint else []
         if self.resume and (any(found) or not self.within):  # a part that left no checkpoint starts afresh

@@ -64,7 +64,7 @@ def update(
         if about["model"] == Auto.name:
             scorer, facts = auto.renew(learner, learned, old, merged, length)
         else:
-            scorer, facts = learner.renew(learned, old, merged, length, model)
+            scorer, facts = learner.renew(learned.origin, old, merged, length, model)
         return Learned(scorer, facts | {"first_epochs": first_epochs, "updates": about.get("updates", 0) + 1})
 
     return deliver(work, merged, hidden, about["seed"], **options)

@@ -38,11 +38,22 @@ def test_auto_says_what_it_chose_and_is_about_as_good_as_the_best(shop):
     train, test = shop
     model = lightcf.fit(train, "auto")
     tried, reason = model.about["tried"], model.about["reason"]
-    assert list(tried) == [*CANDIDATES, "blend"]
-    assert f"{max(tried[name]['ndcg@20'] for name in CANDIDATES):.4f}" in reason
+    *singles, last = tried
+    assert (singles + list(model.about["skipped"]), last) == (list(CANDIDATES), "blend")
+    assert f"{max(tried[name]['ndcg@20'] for name in singles):.4f}" in reason
     assert len(model.data) == len(train)
     singles = (lightcf.fit(train, name).evaluate(test)["ndcg@20"] for name in ("lightgcn", "chebycf"))
     assert model.evaluate(test)["ndcg@20"] > 0.98 * max(singles)
+
+
+def test_a_large_log_also_gets_wide_vectors_and_every_member_is_complete(planted, monkeypatch):
+    monkeypatch.setattr("lightcf.auto.candidates.WIDE_PAIRS", 500)
+    monkeypatch.setattr("lightcf.auto.choosing.NOISE", 1)  # so that the blend is kept
+    monkeypatch.setattr("lightcf.auto.choosing.FEWEST_BLENDING_USERS", 1)
+    model = lightcf.update(lightcf.fit(planted[0], "auto"), remove_users="0")
+    dims = {member["label"]: member["settings"].get("dim") for member in model.about["members"]}
+    assert (dims["lightgcn"], dims["lightgcn wide"]) == (128, 256)
+    assert {int(item) % 6 for item in model.recommend(history=["0", "6", "12"], k=5)["item"].to_pylist()} == {0}
 
 
 def test_a_spent_budget_still_gives_a_model(planted):

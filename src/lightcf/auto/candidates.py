@@ -1,9 +1,12 @@
 """The models that `auto` tries, and when it leaves one out."""
 
+from typing import Any
+
 import numpy as np
 
 from lightcf.data import Interactions
 from lightcf.models import LightGCN, Method
+from lightcf.models.lightgcn import LARGE
 from lightcf.training.settings import Training, resolve
 
 # A model and perhaps a variant, in the order of trying, each with the share of the budget by which its search ends.
@@ -18,19 +21,23 @@ CANDIDATES = {
     "mf": 0.65,
     "lightgcn deep": 0.6,
     "simgcl": 0.65,
+    "lightgcn wide": 0.6,
 }
 EASE_ITEMS = 12_000
 FILTER_WORK = 2e11  # users × pairs, which a filter's lists for everyone cost
 NEIGHBOUR_WORK = 2e10  # pairs of items that share a user
 CONTRAST_WORK = 500_000  # pairs, with a user or an item counting for ten
+WIDE_PAIRS = 500_000
 
 
 def candidate(label: str, data: Interactions) -> tuple[Method, Training]:
-    if label == "lightgcn deep":
-        usual = LightGCN.model_construct().adapted(len(data)).ranking_temperature
-        return resolve("lightgcn", None, {"layers": 3, "temperature": 1.25 * usual})
-    name, _, preset = label.partition(" ")
-    return resolve(name, preset or None, {})
+    usual = LightGCN.model_construct().adapted(len(data)).ranking_temperature
+    settings: dict[str, dict[str, Any]] = {
+        "deep": {"layers": 3, "temperature": 1.25 * usual},
+        "wide": {"layers": 2, "temperature": 1.125 * usual, "dim": 256},
+    }
+    name, _, variant = label.partition(" ")
+    return resolve(name, None, settings[variant]) if variant in settings else resolve(name, variant or None, {})
 
 
 def obstacle(label: str, data: Interactions) -> str | None:
@@ -44,4 +51,6 @@ def obstacle(label: str, data: Interactions) -> str | None:
         return "the histories are too long"
     if name == "simgcl" and len(data) + 10 * (len(data.users) + len(data.items)) > CONTRAST_WORK:
         return "it is slow on so much data"
+    if label == "lightgcn wide" and not WIDE_PAIRS <= len(data) <= LARGE:
+        return f"it is for {WIDE_PAIRS:,} to {LARGE:,} pairs"
     return None

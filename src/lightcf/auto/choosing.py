@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from lightcf.auto.candidates import CANDIDATES, candidate, obstacle
 from lightcf.auto.reranking import cross_fitted
 from lightcf.data import Interactions
 from lightcf.errors import LightcfError
-from lightcf.learning import Learned, Learner
+from lightcf.learning import Learned, Learner, Origin
 from lightcf.machine import release_memory
 from lightcf.models import Auto, LightGCN
 from lightcf.recommender.blend import Blend, Reranker
@@ -51,8 +50,7 @@ class Contest:
         train, deadline = self.probe.train, self.deadline(share)
         method, training = candidate(label, train)
         # Members that start alike err alike, and so add less to a blend.
-        number = sum(not obstacle(each, train) for each in takewhile(label.__ne__, CANDIDATES))
-        learner = replace(self.learner, deadline=deadline, seed=self.learner.seed + number)
+        learner = replace(self.learner, deadline=deadline, seed=self.learner.seed + list(CANDIDATES).index(label))
         late = len(self.entries) > 1 and time.monotonic() > deadline  # one personal model is always tried
         try:
             if why := obstacle(label, train) or (OUT_OF_TIME if late else None):
@@ -62,6 +60,7 @@ class Contest:
             self.skipped[label] = str(error)
             log.info("Skipping %s: %s", label, error)
         else:
+            self.entries[label].about["label"] = label
             self.scores[label] = self.probe.score(self.entries[label].scorer)
             log.info("%s has %s %.4f on validation data.", label, CRITERION, self.scores[label][CRITERION])
 
@@ -89,6 +88,11 @@ class Contest:
         )
         return personal, reranker, reason
 
+    def origins(self, labels: list[str]) -> dict[str, Origin]:
+        """Of these entries. All else is let go."""
+        origins, self.entries = {label: self.entries[label].origin for label in labels}, {}
+        return origins
+
 
 def choose(learner: Learner, data: Interactions, settings: Auto, valid: Interactions | None) -> Learned:
     learner = replace(learner, within=Auto.name)
@@ -98,19 +102,15 @@ def choose(learner: Learner, data: Interactions, settings: Auto, valid: Interact
     if not len(probe):
         about["reason"] = "Chose gfcf, because no pairs were fit for validation."
         return _assembled(about, data, [learner.learn(data, *candidate("gfcf", data), valid)], None)
-    contest = Contest(learner, held_out, probe, settings.budget or math.inf)
+    contest = Contest(replace(learner, draft=valid is None), held_out, probe, settings.budget or math.inf)
     for label, share in CANDIDATES.items():
         contest.enter(label, share)
         release_memory()
     labels, reranker, reason = contest.verdict(CAUTION if valid is None and data.times is None else 0)
     log.info("%s", reason)
     about |= {"tried": contest.scores, "skipped": contest.skipped, "reason": reason}
-    members, contest.entries = [contest.entries[label] for label in labels], {}
-    for number in range(len(members) if valid is None else 0):  # in place, since a member may be large
-        release_memory()
-        members[number] = _refitted(learner, members[number], train, data)
-    release_memory()
-    learned = _assembled(about, data, members, reranker)
+    members = contest.entries if valid is not None else _refitted(learner, contest.origins(labels), train, data)
+    learned = _assembled(about, data, [members[label] for label in labels], reranker)
     if late := [label for label, why in contest.skipped.items() if why == OUT_OF_TIME]:
         learned.about["warnings"].append(f"The budget left no time for: {', '.join(late)}.")
     return learned
@@ -120,8 +120,18 @@ def renew(learner: Learner, learned: Learned, old: Interactions, new: Interactio
     """The same choice on other data."""
     (scorer, about), learner = learned, replace(learner, within=Auto.name)
     scorers, reranker = (scorer.members, scorer.reranker) if isinstance(scorer, Blend) else ([scorer], None)
-    members = zip(scorers, about["members"], strict=True)
-    return _assembled(about, new, [learner.renew(Learned(*each), old, new, epochs) for each in members], reranker)
+    origins = (Learned(*each).origin for each in zip(scorers, about["members"], strict=True))
+    return _assembled(about, new, [_renewed(learner, origin, old, new, epochs) for origin in origins], reranker)
+
+
+def _renewed(learner: Learner, origin: Origin, old: Interactions, new: Interactions, epochs: int) -> Learned:
+    scorer, about = learner.renew(origin, old, new, epochs)
+    release_memory()
+    return Learned(scorer, about | {"label": _label(origin.about)})
+
+
+def _label(about: dict[str, Any]) -> str:
+    return about.get("label", about["model"])
 
 
 def _carved(data: Interactions, seed: int) -> tuple[Interactions, Interactions, Interactions]:
@@ -136,16 +146,24 @@ def _carved(data: Interactions, seed: int) -> tuple[Interactions, Interactions, 
     return train, held_out, Interactions(data.users, data.items, held_out.matrix + earlier.matrix)
 
 
-def _refitted(learner: Learner, member: Learned, train: Interactions, data: Interactions) -> Learned:
-    epochs = math.ceil(LightGCN.training["refit"] * member.about["epochs"])
-    scorer, about = replace(learner, seed=member.about["seed"]).renew(member, train, data, epochs)
-    totals = {name: member.about[name] + about[name] for name in ("epochs", "steps", "history")}
-    return Learned(scorer, about | totals)
+def _refitted(
+    learner: Learner, origins: dict[str, Origin], train: Interactions, data: Interactions
+) -> dict[str, Learned]:
+    """The members on all pairs. The hungriest go first, while few finished ones take up memory."""
+    members = {}
+    release_memory()
+    for label in sorted(origins, key=lambda label: -candidate(label, train)[0].floats(train)):
+        before = origins[label].about
+        epochs = math.ceil(LightGCN.training["refit"] * before["epochs"])
+        scorer, about = _renewed(replace(learner, seed=before["seed"]), origins.pop(label), train, data, epochs)
+        totals = {name: before[name] + about[name] for name in ("epochs", "steps", "history")}
+        members[label] = Learned(scorer, about | totals)
+    return members
 
 
 def _assembled(about: dict[str, Any], data: Interactions, members: list[Learned], reranker: Reranker | None) -> Learned:
     scorers, facts = (list(part) for part in zip(*members, strict=True))
     longest = max(facts, key=lambda each: each["steps"])
     about = about | {name: longest[name] for name in ("epochs", "steps", "history")}
-    about |= {"members": facts, "warnings": [f"{each['model']}: {text}" for each in facts for text in each["warnings"]]}
+    about |= {"members": facts, "warnings": [f"{_label(each)}: {text}" for each in facts for text in each["warnings"]]}
     return Learned(scorers[0] if reranker is None else Blend(data, scorers, reranker), about)

@@ -10,6 +10,7 @@ from lightcf.training.validation import K, Probe
 FOLDS = 4
 UNITS = 16  # in each fold's network; the delivered one is their mean
 STEPS, USERS_PER_STEP, RATE = 500, 128, 0.02
+USERS_AT_A_TIME = 4096  # over all folds, when scoring
 PENALTY = 10.0  # on the squared weights, against a loss that is summed over users
 USER_POWER = 0.7  # a held-out pair weighs 1 / (their number for that user) to this power, much as in the metrics
 
@@ -31,7 +32,8 @@ def cross_fitted(
         for fold in range(FOLDS):
             fitted.append(_fit(features, hits, listed, np.flatnonzero((folds != fold) & hits.any(1)), members, rng))
             fitted[-1].direct[:members] += fixed
-            merits[folds == fold] = fitted[-1](features[folds == fold].astype(np.float32))
+            for users in np.array_split(np.flatnonzero(folds == fold), len(items) // USERS_AT_A_TIME + 1):
+                merits[users] = fitted[-1](features[users].astype(np.float32))
     direct, hidden, bias, output = zip(*fitted, strict=True)
     mean = Reranker(np.mean(direct, 0), np.hstack(hidden), np.hstack(bias), np.hstack(output) / FOLDS)
     return mean, np.take_along_axis(items, np.argsort(np.where(listed, -merits, np.inf), 1)[:, :K], 1)

@@ -61,6 +61,7 @@ class Run:
     start: dict[str, np.ndarray] | None = None
     deadline: float = math.inf  # for the search, on the monotonic clock
     team: Team = ALONE
+    draft: bool = False  # leave out the tables for fold-in and explanations
     # Called with the history between steps and after each epoch. It ends the run by raising.
     observe: Callable[[Trainer, list[dict[str, Any]]], None] = lambda trainer, history: None
     record: Record = field(default_factory=Record)
@@ -160,7 +161,7 @@ class Run:
             if validation is None:
                 record.steps = trainer.position.steps + (record.steps if settings.refit else 0)
                 self._best = trainer.with_weights(trainer.vectors())
-            if self._best is not None and trainer.data is self.data and self.team.leads:
+            if self._best is not None and trainer.data is self.data and self.team.leads and not self.draft:
                 self._best = trainer.completed(self._best)
         except Diverged as error:
             raise Diverged(f"{error} {self._save(trainer)}") from None

@@ -7,6 +7,7 @@ import numpy as np
 from lightcf.data import Interactions
 from lightcf.models import LightGCN, Method
 from lightcf.models.lightgcn import LARGE
+from lightcf.training.scaling import FOR_SOFTMAX
 from lightcf.training.settings import Training, resolve
 
 # A model and perhaps a variant, in the order of trying, each with the share of the budget by which its search ends.
@@ -37,7 +38,10 @@ def candidate(label: str, data: Interactions) -> tuple[Method, Training]:
         "wide": {"layers": 2, "temperature": 1.125 * usual, "dim": 256},
     }
     name, _, variant = label.partition(" ")
-    return resolve(name, None, settings[variant]) if variant in settings else resolve(name, variant or None, {})
+    if variant not in settings:
+        return resolve(name, variant or None, {})
+    # A scaling that is tuned to fill gaps in histories does worse on users' next items, and the blend needs no help.
+    return resolve(name, None, settings[variant] | FOR_SOFTMAX._asdict())
 
 
 def obstacle(label: str, data: Interactions) -> str | None:

@@ -55,13 +55,14 @@ class Contest:
         try:
             if why := obstacle(label, train) or (OUT_OF_TIME if late else None):
                 raise LightcfError(why)
-            self.entries[label] = learner.learn(train, method, training, self.held_out)
+            scorer, about = learner.learn(train, method, training, self.held_out)
         except LightcfError as error:
             self.skipped[label] = str(error)
             log.info("Skipping %s: %s", label, error)
         else:
-            self.entries[label].about["label"] = label
-            self.scores[label] = self.probe.score(self.entries[label].scorer)
+            self.scores[label] = self.probe.score(scorer)
+            # Restored, it is rid of the tables that scoring made, which would lie idle while the others train.
+            self.entries[label] = Learned(scorer.restore(scorer.arrays(), train), about | {"label": label})
             log.info("%s has %s %.4f on validation data.", label, CRITERION, self.scores[label][CRITERION])
 
     def verdict(self, caution: float) -> tuple[list[str], Reranker | None, str]:

@@ -98,6 +98,11 @@ class Interactions:
         return np.bincount(self.matrix.indices, minlength=len(self.items))
 
     @cached_property
+    def item_roots(self) -> np.ndarray:
+        """The square root of each item's sum in `graph`, kept above 0."""
+        return np.sqrt(np.maximum(self.graph.sum(0), 1e-12))
+
+    @cached_property
     def seen(self) -> csr_array:
         """Has an entry for every pair, liked or not."""
         return self.matrix + self.disliked if self.disliked.nnz else self.matrix

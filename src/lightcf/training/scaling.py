@@ -37,7 +37,7 @@ class Scaling(NamedTuple):
     def usual(cls, model: Model, settings: Training) -> "Scaling":
         """The values that were set, and otherwise those that suit the loss."""
         as_given = None not in (settings.length_power, settings.popularity_power)
-        usual = cls(0.5, 0.05, 0.25) if model.loss == "softmax" and not as_given else cls(1.0, 0.0, 0.0)
+        usual = FOR_SOFTMAX if model.loss == "softmax" and not as_given else cls(1.0, 0.0, 0.0)
         return usual._replace(**settings.model_dump(include=set(cls._fields), exclude_none=True))
 
     def applied(self, vectors: Vectors, data: Interactions) -> Vectors:
@@ -61,6 +61,9 @@ class Scaling(NamedTuple):
         product(edges.indptr, edges.indices, edges.data, vectors.items, users, **terms)
         if vectors.fitted is None:
             return replace(vectors, users=users)
-        sent = self.sharpening * vectors.items / np.sqrt(np.maximum(data.graph.sum(0), 1e-12))[:, None]
+        sent = self.sharpening * vectors.items / data.item_roots[:, None]
         messages = None if vectors.messages is None else vectors.messages - sent
         return replace(vectors, users=users, fitted=vectors.fitted - sent, messages=messages)
+
+
+FOR_SOFTMAX = Scaling(0.5, 0.05, 0.25)

@@ -7,9 +7,11 @@ import tempfile
 from pathlib import Path
 
 from commands import run_lightcf
+from harness import run_command
 
-TRAINED = ["lightgcn", "mf", "lightgcl", "lightgcl-original", "hccf", "hccf-original", "sgl", "simgcl", "xsimgcl"]
-FITS = [f"{name} --epochs 1" for name in TRAINED] + ["popularity", "auto --budget 30"]
+# Asked of another process, because children would inherit the peak memory of importing PyTorch here.
+TRAINED = run_command(sys.executable, "-c", "from lightcf.models import TRAINED; print(*(m.name for m in TRAINED))")
+FITS = [f"{name} --epochs 1" for name in TRAINED.result.split()] + ["popularity", "auto --budget 30"]
 FITS += [f"{name} --preset paper" for name in ("itemknn", "gfcf", "bspm", "chebycf")]
 SERVED = {"lightgcn": [], "gfcf": ["--preset=paper"], "itemknn": ["--preset=paper"]}
 

@@ -43,6 +43,7 @@ def growth(factors: list[int]) -> None:
 def workers(data: Path, rounds: int) -> None:
     cases = {
         "default": {"epochs": 3},
+        "paper": {"preset": "paper", "epochs": 1},
         "paper, dim 256": {"preset": "paper", "dim": 256, "batch_size": 32_768, "epochs": 3},
     }
     rows = []

@@ -63,7 +63,7 @@ class Learner:
         if isinstance(method, Model):
             return self._train(data, method, training, valid, None)
         assert isinstance(method, ClosedForm)
-        self._check(data, method)
+        self.check(data, method)
         scores = None
         if method.open_choices():
             train, valid = carve(data, training.validation, self.seed) if valid is None else (data, valid)
@@ -89,7 +89,8 @@ class Learner:
         about = {"model": method.name, "seed": self.seed, "settings": settings}
         return about | {"epochs": 0, "steps": 0, "history": [], "warnings": []}
 
-    def _check(self, data: Interactions, method: Method) -> None:
+    def check(self, data: Interactions, method: Method) -> None:
+        """Refuse a job that is past the method's limits, or that cannot fit in memory."""
         method.check(data)
         if floats := method.floats(data):
             on_device = isinstance(method, Model) and self.device.type != "cpu"
@@ -138,7 +139,7 @@ class Learner:
         found = self.team.decided(lambda: [self.resume and each.path.exists() for each in checkpoints])
         version = found.index(True) if any(found) else 0
         (model, training), checkpoint = versions[version], checkpoints[version] if self.folder else None
-        self._check(data, model)
+        self.check(data, model)
         options: dict[str, Any] = {"start": start, "deadline": self.deadline, "team": self.team, "draft": self.draft}
         run = Run(data, valid, model, training, self.seed, self.device, checkpoint, self.progress, **options)
         self.checkpoints += [checkpoint] if checkpoint else []

@@ -48,6 +48,14 @@ def test_what_may_be_listed(recommender, user, options, items):
     assert "".join(recommender.recommend(user, **options)["item"].to_pylist()) == items
 
 
+@pytest.mark.parametrize("options", [{"k": 1}, {"k": 99}, {"only": []}])
+def test_a_list_is_the_same_alone_and_among_others(recommender, options):
+    users = [*recommender.data.users.text.to_pylist(), "ünknown", ""]
+    alone = pa.concat_tables(recommender.recommend(user, **options) for user in users)
+    alone.validate(full=True)
+    assert alone.equals(recommender.recommend(users, **options))
+
+
 def test_all_users_come_in_blocks(recommender, monkeypatch):
     monkeypatch.setattr(module, "ENTRIES_PER_BLOCK", 4)
     tables = list(recommender.recommend_all(k=2))

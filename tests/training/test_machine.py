@@ -41,6 +41,12 @@ def test_a_containers_memory_limit_refuses_a_job_and_auto_works_around_it(contai
     assert "GB is free" in lightcf.fit(planted[0], "auto").about["skipped"]["lightgcn"]
 
 
+def test_a_study_that_cannot_fit_is_refused(container, planted):
+    container("0::/", {"memory.max": "1000"})
+    with pytest.raises(lightcf.LightcfError, match=r"lightgcn needs about .* GB"):
+        lightcf.compare(planted[0], ["lightgcn"], seeds=1, epochs=1, baselines=False, out="study")
+
+
 def test_more_pairs_than_the_graph_can_number_are_refused(planted, monkeypatch):
     monkeypatch.setattr("lightcf.models.base.MOST_PAIRS", len(planted[0]) - 1)
     with pytest.raises(lightcf.LightcfError, match="at most"):

@@ -57,8 +57,7 @@ def spread(function: Callable[..., Any], count: int, *args: Any, work: int, part
 
     Each thread gets about `parts` ranges, handed out on demand and ever shorter, so that all finish together.
     """
-    threads = min(thread_count(), count, work // WORK_PER_THREAD)
-    if threads <= 1:
+    if (useful := min(count, work // WORK_PER_THREAD)) <= 1 or (threads := min(thread_count(), useful)) == 1:
         function(0, count, *args)
         return
     pieces = min(count, threads * parts)

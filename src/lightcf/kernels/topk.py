@@ -43,6 +43,17 @@ def _encode(
 
 
 @kernel
+def _round(user: np.ndarray, levels: int, out: np.ndarray) -> tuple[float, float]:
+    """Write the user's vector in whole steps, and return the step and the vector's length."""
+    step, square = 1e-30, 0.0
+    for value in user:
+        step, square = max(step, abs(value) * (1 / levels)), square + np.float64(value) * value
+    for column in range(len(user)):
+        out[column] = np.rint(user[column] * (1 / step))
+    return step, np.sqrt(square)
+
+
+@kernel
 def _score(
     user: np.ndarray, vectors: np.ndarray, found: np.ndarray, bar: float, scores: np.ndarray, items: np.ndarray
 ) -> None:
@@ -87,12 +98,7 @@ def _search(
         count = present = min(USERS, stop - first)
         floors[:], floor_items[:], sizes[:] = -np.inf, -1, 0
         for n in range(count):
-            step, square = 1e-30, 0.0
-            for value in users[first + n]:
-                step, square = max(step, abs(value) * (1 / user_levels)), square + np.float64(value) * value
-            for column in range(dim):
-                rounded[n, column] = np.rint(users[first + n, column] * (1 / step))
-            active[n], user_steps[n], lengths[n] = n, step, np.sqrt(square)
+            active[n], (user_steps[n], lengths[n]) = n, _round(users[first + n], user_levels, rounded[n])
         for tile in range(len(longest)):
             before, count = count, 0
             for place in range(before):

@@ -8,7 +8,7 @@ from lightcf.archive import prefixed
 from lightcf.data import Interactions
 from lightcf.kernels.columns import top_of_columns
 from lightcf.kernels.dense import multiply
-from lightcf.recommender.scorer import Block, Filter, History, Ranked, Scorer
+from lightcf.recommender.scorer import Block, Filter, History, Ranked, Scorer, row_spans
 from lightcf.recommender.tables import Tabulated
 
 SHORTLIST = 128
@@ -126,9 +126,8 @@ class Blend(Tabulated):
 
     def _shortlists(self, block: Block, first: np.ndarray | None = None) -> Shortlists:
         first = self.members[0].table(block) if first is None else first
-        starts = block.histories.indptr.astype(np.int64)
-        spans = np.column_stack([starts[:-1], starts[1:]])
-        items, _ = top_of_columns(first, SHORTLIST, self._liked, spans, block.histories.indices)
+        starts = block.histories.indptr
+        items, _ = top_of_columns(first, SHORTLIST, self._liked, row_spans(starts), block.histories.indices)
         places = items, np.arange(len(items))[:, None]
         scores = np.stack([first[places], *(member.table(block)[places] for member in self.members[1:])], -1)
         return Shortlists(items, scores * (items >= 0)[..., None], np.diff(starts))

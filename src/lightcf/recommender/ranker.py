@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from lightcf.data import Interactions
 from lightcf.errors import whole_number
 from lightcf.recommender.popularity import Counts
-from lightcf.recommender.scorer import Filter, History, Scorer
+from lightcf.recommender.scorer import Filter, History, Scorer, row_spans
 
 ENTRIES_PER_BLOCK = 1 << 20  # of the lists held at a time
 
@@ -29,9 +29,9 @@ class Ranker:
     def rank(self, users: np.ndarray, k: int, allowed: np.ndarray | None = None, repeats: bool = False) -> Lists:
         """Lists for rows of `data.users`, where -1 is an unknown user."""
         k, allowed = whole_number("k", k, 1), self.liked if allowed is None else allowed
-        spans = np.zeros((len(users), 2), np.int64) if repeats else self._spans[users]
-        personal, keep = self.personal[users], Filter(spans, self.seen.indices, allowed)
-        if personal.all():
+        spans = np.zeros((len(users), 2), np.int64) if repeats else self._spans.take(users, 0)
+        personal, keep = self.personal.take(users), Filter(spans, self.seen.indices, allowed)
+        if np.count_nonzero(personal) == len(users):  # for one user, `all` takes several times as long
             return Lists(*self.scorer.top_k(users, k, keep), ~personal)
         items, scores = self._popularity.top_k(users, k, keep)
         items[personal], scores[personal], _ = self.rank(users[personal], k, allowed, repeats)
@@ -65,8 +65,7 @@ class Ranker:
 
     @cached_property
     def _spans(self) -> np.ndarray:
-        starts = self.seen.indptr.astype(np.int64)
-        return np.column_stack([starts, np.append(starts[1:], starts[-1])])
+        return row_spans(np.append(self.seen.indptr, self.seen.nnz))
 
     @cached_property
     def _popularity(self) -> Counts:

@@ -14,7 +14,8 @@ from lightcf.data.checks import check_test
 from lightcf.errors import LightcfError, UnknownId, whole_number
 from lightcf.evaluation import Evaluation, mean_metrics
 from lightcf.ids import Ids, as_arrow, id_list, id_text, text_array
-from lightcf.recommender.ranker import Lists, Ranker
+from lightcf.recommender.listing import item_columns, list_table, lists_table, neighbours_table, table
+from lightcf.recommender.ranker import Ranker
 from lightcf.recommender.scorer import Filter, History, Scorer
 from lightcf.recommender.storage import read_model, write_model
 from lightcf.recommender.vectors import Vectors
@@ -61,10 +62,12 @@ class Recommender(Ranker):
             raise LightcfError("Say whom the list is for: pass either users or history.")
         allowed = self._allowed(only, exclude)
         if history is not None:
-            lists = self.rank_history(self.data.items.rows(history), k, allowed, repeats)
-            return self._lists_table(pa.nulls(1, pa.large_string()), lists)
+            return list_table(self.data, None, self.rank_history(self.data.items.rows(history), k, allowed, repeats))
         names = id_list(users)
-        return self._lists_table(text_array(names), self.rank(self.data.users.rows(names), k, allowed, repeats))
+        lists = self.rank(self.data.users.rows(names), k, allowed, repeats)
+        if len(names) == 1:
+            return list_table(self.data, names[0], lists)
+        return lists_table(self.data, text_array(names), lists)
 
     def recommend_all(
         self, *, k: int = 10, only: Any = None, exclude: Any = None, repeats: bool = False
@@ -72,15 +75,13 @@ class Recommender(Ranker):
         """`recommend` for every user, a block of users at a time."""
         allowed = self._allowed(only, exclude)
         for users in self.blocks(np.arange(len(self.data.users)), k):
-            yield self._lists_table(self.data.users.take(users), self.rank(users, k, allowed, repeats))
+            yield lists_table(self.data, self.data.users.take(users), self.rank(users, k, allowed, repeats))
 
     def similar(self, item: Any, *, k: int = 10, only: Any = None, exclude: Any = None) -> pa.Table:
         """The `k` items most like `item`: a table of item, score and rank."""
         row = _row("item", item, self.data.items, self.liked)
         keep = Filter.for_one(np.array([row], np.int32), self._allowed(only, exclude))
-        items, scores = self.scorer.similar(row, whole_number("k", k, 1), keep)
-        filled = items >= 0
-        return self._items_table(items[filled], score=scores[filled], rank=filled.nonzero()[1] + 1)
+        return neighbours_table(self.data, *self.scorer.similar(row, whole_number("k", k, 1), keep))
 
     def explain(self, user: Any, item: Any) -> pa.Table:
         """The parts of a user's score for an item, largest first: a table of item and contribution.
@@ -93,8 +94,8 @@ class Recommender(Ranker):
         history = History(graph.indices[own], graph.data[own])
         parts, rest = self.scorer.explain(row, history, _row("item", item, self.data.items, self.liked))
         order = np.argsort(-parts, kind="stable")
-        table = self._items_table(history.items[order], contribution=parts[order])
-        return pa.concat_tables([table, pa.Table.from_pylist([{"contribution": rest}], table.schema)])
+        shares = table(item_columns(self.data, history.items[order], contribution=as_arrow(parts[order])))
+        return pa.concat_tables([shares, pa.Table.from_pylist([{"contribution": rest}], shares.schema)])
 
     def vectors(self, side: Literal["items", "users"] = "items") -> pa.Table:
         """Ids and vectors, for a vector database. Rank by their inner product, not by cosine."""
@@ -103,9 +104,9 @@ class Recommender(Ranker):
         if side not in ("items", "users"):
             raise LightcfError(f"The side must be 'items' or 'users', not {side!r}.")
         rows, values = np.flatnonzero(self.liked if side == "items" else self.personal), getattr(self.scorer, side)
-        table = self._items_table(rows) if side == "items" else pa.table({"user": self.data.users.take(rows)})
+        columns = item_columns(self.data, rows) if side == "items" else {"user": self.data.users.take(rows)}
         vectors = pa.FixedSizeListArray.from_arrays(as_arrow(values[rows].reshape(-1)), values.shape[1])
-        return table.append_column("vector", vectors)
+        return table(columns | {"vector": vectors})
 
     def evaluate(self, test: Any, *, k: int | Iterable[int] = 20) -> Evaluation:
         """Mean metrics over the users with a liked pair in `test`, which is anything that `lightcf.read` takes.
@@ -137,27 +138,13 @@ class Recommender(Ranker):
         write_model(Path(path), self.data, self.scorer, self.about, self.hidden)
 
     def _allowed(self, only: Any, exclude: Any) -> np.ndarray:
-        def listed(ids: Any) -> np.ndarray:
-            mask = np.zeros(len(self.data.items) + 1, bool)  # unknown ids mark the spare last entry
-            mask[self.data.items.rows(ids)] = True
-            return mask[:-1]
+        allowed = self.liked if only is None else self.liked & self._listed(only)
+        return allowed if exclude is None else allowed & ~self._listed(exclude)
 
-        allowed = self.liked if only is None else self.liked & listed(only)
-        return allowed if exclude is None else allowed & ~listed(exclude)
-
-    def _lists_table(self, users: pa.Array, lists: Lists) -> pa.Table:
-        filled = lists.items >= 0
-        owners, places = filled.nonzero()
-        table = self._items_table(
-            lists.items[filled], score=lists.scores[filled], rank=places + 1, fallback=lists.fallback[owners]
-        )
-        return table.add_column(0, "user", users.take(as_arrow(owners)))
-
-    def _items_table(self, items: np.ndarray, **numbers: np.ndarray) -> pa.Table:
-        columns = {"item": self.data.items.take(items)} | {name: as_arrow(values) for name, values in numbers.items()}
-        if self.data.titles is not None:
-            columns["title"] = self.data.titles.take(as_arrow(items))
-        return pa.Table.from_arrays(list(columns.values()), list(columns))
+    def _listed(self, items: Any) -> np.ndarray:
+        mask = np.zeros(len(self.data.items) + 1, bool)  # unknown ids mark the spare last entry
+        mask[self.data.items.rows(items)] = True
+        return mask[:-1]
 
 
 def _row(role: str, name: Any, ids: Ids, learned: np.ndarray) -> int:

@@ -25,6 +25,11 @@ class Filter(NamedTuple):
         return cls(np.array([[0, len(seen)]], np.int64), seen, allowed)
 
 
+def row_spans(starts: np.ndarray) -> np.ndarray:
+    """A filter's `spans`, from the starts of a CSR matrix's rows."""
+    return np.column_stack([starts[:-1], starts[1:]]).astype(np.int64)
+
+
 class History(NamedTuple):
     """One user's liked items, sorted, and their strengths."""
 

@@ -41,7 +41,7 @@ class Vectors(Scorer):
         return {name: table for name, table in tables.items() if table is not None} | prefixed("weights", self.weights)
 
     def top_k(self, users: np.ndarray, k: int, keep: Filter) -> Ranked:
-        return self._catalogue.top_k(self.users[users], k, *keep)
+        return self._catalogue.top_k(self.users.take(users, 0), k, *keep)
 
     def fold_in(self, history: History, k: int, keep: Filter) -> Ranked:
         return self._catalogue.top_k(_parts(history, self.fitted).sum(0, keepdims=True), k, *keep)

@@ -84,12 +84,11 @@ def train(
 ) -> str | None:
     """Train until the observer has had enough. Returns what went wrong if the run diverged."""
     assert isinstance(cell.method, Model)
-    training = cell.training.model_copy(update={"epochs": epochs})
+    training, where = cell.training.model_copy(update={"epochs": epochs}), find_device(device)
+    Learner(seed, where).check(split.train, cell.method.adapted(len(split.train)))
     try:
         with suppress(Enough):
-            Run(
-                split.train, None, cell.method, training, seed, find_device(device), None, False, observe=observe
-            ).train()
+            Run(split.train, None, cell.method, training, seed, where, None, False, observe=observe).train()
     except Diverged as error:
         return str(error).strip()
     return None

@@ -117,7 +117,7 @@ class Trainer:
     def completed(self, vectors: Vectors) -> Vectors:
         """Vectors from any step, which must have their weights, with the tables for fold-in and explanations."""
         net = replace(self._net, weights={name: self._placed(values) for name, values in vectors.weights.items()})
-        roots = np.sqrt(np.maximum(net.graph.matrix.sum(0), 1e-12))[:, None]
+        roots = self.data.item_roots[:, None]
         fitted = _plain(fitted_messages(net.graph, self._placed(vectors.users))) / roots
         sent = self.model.messages(net)
         messages = None if sent is None else _plain(net.graph.sides(sent)[1]) / roots

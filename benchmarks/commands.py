@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 
 import steps
-from harness import Measured, cells, interleaved, isolated, print_machine, print_table, run_command
+from harness import Measured, cells, duration, interleaved, isolated, print_machine, print_table, run_command
 
 run_lightcf = partial(run_command, Path(sys.executable).with_name("lightcf"))
 IMPORTING = {'python -c "import torch"': partial(run_command, sys.executable, "-c", "import torch")}
@@ -27,16 +27,19 @@ def compile_kernels(commands: list[list[str]]) -> None:
 
 def report_fit(folder: Path, commands: list[list[str]], seeds: list[int], model: Path) -> None:
     """Leaves the last model in `model`."""
-    step = isolated(steps.measure, folder, steps.Contender("lightgcn", "plain"), "cpu", 5)
-    epoch = Measured(step.seconds * step.result, step.megabytes)
-    rows = [[f"plain PyTorch: one epoch of {step.result:,} steps", *cells(epoch, epoch), "", "", ""]]
+    baseline = partial(isolated, steps.measure, folder, steps.Contender("lightgcn", "plain"), "cpu", 5)
+    before, fits = baseline(), {}
     for extra, seed in product(commands, seeds):
         flags = [*extra, "--seed", str(seed)]
         fit = run_lightcf("fit", folder.resolve(), "--json", "--out", model, *flags)
         report = json.loads(fit.result)
         scores = [f"{report['metrics'][name]:.4f}" for name in ("recall@20", "ndcg@20")]
-        rows.append([f"`lightcf fit {shlex.join(flags)}`", *cells(fit, epoch), *scores, str(report["epochs"])])
-        print(*rows[-1], report.get("reason", ""), file=sys.stderr)
+        fits[f"`lightcf fit {shlex.join(flags)}`"] = fit, [*scores, str(report["epochs"])]
+        print(*flags, duration(fit.seconds), *scores, report.get("reason", ""), file=sys.stderr)
+    step = min(before, baseline())  # so that a slow spell of the machine does not flatter the fits
+    epoch = Measured(step.seconds * step.result, step.megabytes)
+    rows = [[f"plain PyTorch: one epoch of {step.result:,} steps", *cells(epoch, epoch), "", "", ""]]
+    rows += [[command, *cells(fit, epoch), *facts] for command, (fit, facts) in fits.items()]
     header = ["Work", "Time", "Ratio to the first", "Peak memory", "Recall@20", "NDCG@20", "Epochs"]
     print_table(f"{folder.name}: reading, training, saving and scoring", header, rows)
 

@@ -42,6 +42,7 @@ def _product(
         if len(x_slots):
             for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
                 if mostly_present:
+                    prefetch(x_slots, columns[min(k + np.uint64(2 * LOOKAHEAD), last)])
                     prefetch(x, x_slots[np.uint32(columns[min(k + np.uint64(LOOKAHEAD), last)])])
                 # An absent row counts as row 0 with no weight: cheaper than a branch that cannot be predicted.
                 source = x_slots[np.uint32(columns[k])]

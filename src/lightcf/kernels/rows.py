@@ -5,7 +5,7 @@ import numpy as np
 from lightcf.kernels.simd import filled, load, prefetch, signed, store, total
 from lightcf.kernels.threads import kernel
 
-LOOKAHEAD = 8
+LOOKAHEAD = 16
 SHORTEST = 1e-12  # a shorter row is divided by this instead, so a zero row stays zero
 
 

@@ -18,7 +18,7 @@ from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 intrinsic: Any = extending.intrinsic  # its declared type keeps the first parameter, which callers do not pass
-CACHE_LINE = 64
+CACHE_LINE, CACHED_BYTES = 64, 48 << 20
 I32, I64, F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 
@@ -130,12 +130,18 @@ def fence(_: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, table: Any, row: Any) -> Any:
+    """Rows of a table that no cache holds go only to the second level, which can wait for more lines at once."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        data = context.make_array(table)(context, builder, args[0]).data
-        start = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        for offset in range(0, context.get_abi_sizeof(context.get_data_type(table.dtype)), CACHE_LINE):
-            line = builder.gep(start, [I64(offset)])
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
+        view = context.make_array(table)(context, builder, args[0])
+        start = builder.bitcast(builder.gep(view.data, [args[1]]), cgutils.voidptr_t)
+        size = context.get_abi_sizeof(context.get_data_type(table.dtype))
+        with builder.if_else(builder.icmp_signed(">", view.nitems, I64(CACHED_BYTES // size))) as branches:
+            for branch, locality in zip(branches, (2, 3), strict=True):
+                with branch:
+                    for offset in range(0, size, CACHE_LINE):
+                        line = builder.gep(start, [I64(offset)])
+                        _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(locality), I32(1))
 
     return types.void(table, types.int64), emit
 

@@ -15,11 +15,12 @@ from lightcf.errors import LightcfError, whole_number
 from lightcf.kernels.threads import limit_threads
 from lightcf.learning import Learned, Learner
 from lightcf.models import Auto, Method
+from lightcf.ops.team import ALONE, Team
 from lightcf.recommender import Recommender
 from lightcf.recommender.storage import check_model_path
 from lightcf.training.devices import find_device
 from lightcf.training.settings import Training, resolve
-from lightcf.training.team import ALONE, Team
+from lightcf.training.team import check_divisible
 
 log = logging.getLogger("lightcf")
 
@@ -50,7 +51,7 @@ def fit(
     leader's result is the whole model.
     """
     method, training = resolve(model, preset, settings)
-    team.check(method, find_device(str(device)))
+    check_divisible(method, team, find_device(str(device)))
     # Ids with no pair are dropped: a split leaves the test part's there, and they must not steer anything.
     train, held_out, hidden = read(data).compact(), None, None
     if not len(train):

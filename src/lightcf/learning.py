@@ -13,6 +13,7 @@ from lightcf.data import Interactions
 from lightcf.errors import LightcfError
 from lightcf.machine import require_memory
 from lightcf.models import ClosedForm, Method, Model
+from lightcf.ops.team import ALONE, Team
 from lightcf.recommender.scorer import Scorer
 from lightcf.recommender.vectors import Vectors
 from lightcf.training.checkpoint import Checkpoint
@@ -20,7 +21,6 @@ from lightcf.training.former import ADDED, under_former_defaults, without_added
 from lightcf.training.growing import grown
 from lightcf.training.loop import Run
 from lightcf.training.settings import Training, all_settings, resolve
-from lightcf.training.team import ALONE, Team
 from lightcf.training.validation import CRITERION, Probe, carve, climb
 
 CHOOSING_USERS = 4096

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 import lightcf
-from lightcf.training.team import Team
+from lightcf.ops.team import Team
 
 LOSSES = ["softmax", "bpr", "hinge", "bsl", "directau"]
 COMMON = {"dim": 8, "lr": 0.01, "l2": 1e-3, "edge_dropout": 0.2, "group_size": 64, "negatives": 32}
 CASES = {loss: COMMON | {"loss": loss, "epochs": 3} for loss in LOSSES}
 CASES |= {"search": COMMON | {"max_epochs": 4}, "mf": COMMON | {"model": "mf", "epochs": 3}}
+CASES["idle"] = CASES["softmax"] | {"group_size": 1024}  # one group, so the second worker has no users
 
 # Starting workers is slow, so one start serves many runs. The last one loses a worker.
 WORKER = f"""

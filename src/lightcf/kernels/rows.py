@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lightcf.kernels.simd import filled, load, prefetch, signed, store, total
-from lightcf.kernels.threads import kernel
+from lightcf.kernels.simd import filled, lanes, load, prefetch, signed, store, total
+from lightcf.kernels.threads import kernel, spread
 
 LOOKAHEAD = 16
 SHORTEST = 1e-12  # a shorter row is divided by this instead, so a zero row stays zero
@@ -42,6 +42,12 @@ def scatter(
         store(out, to[n], load(out, to[n]) + factors[n] * load(table, rows[n]))
 
 
+def add_rows(table: np.ndarray, to: np.ndarray, rows: np.ndarray) -> None:
+    """`np.add.at(table, to, rows)`, for plain arrays."""
+    every, ones = np.arange(len(to), dtype=np.int32), np.ones(len(to), np.float32)
+    spread(scatter, len(table), lanes(rows), every, ones, to, True, lanes(table), work=4 * rows.size, parts=1)
+
+
 @kernel
 def pair_dots(start: int, stop: int, table: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     for n in range(start, stop):
@@ -57,26 +63,34 @@ def scale(start: int, stop: int, table: np.ndarray, factors: np.ndarray, out: np
 
 
 @kernel
-def squared_lengths(start: int, stop: int, table: np.ndarray, out: np.ndarray) -> None:
+def dots(start: int, stop: int, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     for n in range(start, stop):
-        out[n] = total(load(table, n) * load(table, n))
+        out[n] = total(load(left, n) * load(right, n))
 
 
 @kernel
-def normalize(start: int, stop: int, table: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
+def normalize(start: int, stop: int, table: np.ndarray, sums: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
+    """Here and in the gradient, any `sums` stand in for the rows' dot products, of which these columns are a part."""
     for n in range(start, stop):
         row = load(table, n)
-        lengths[n] = max(np.sqrt(total(row * row)), SHORTEST)
+        lengths[n] = max(np.sqrt(sums[n] if len(sums) else total(row * row)), SHORTEST)
         store(out, n, row * (np.float32(1) / lengths[n]))
 
 
 @kernel
 def normalize_gradient(
-    start: int, stop: int, units: np.ndarray, lengths: np.ndarray, gradient: np.ndarray, out: np.ndarray
+    start: int,
+    stop: int,
+    units: np.ndarray,
+    lengths: np.ndarray,
+    gradient: np.ndarray,
+    sums: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for n in range(start, stop):
         unit, pull = load(units, n), load(gradient, n)
-        store(out, n, (pull - total(pull * unit) * unit) * (np.float32(1) / lengths[n]))
+        along = sums[n] if len(sums) else total(pull * unit)
+        store(out, n, (pull - along * unit) * (np.float32(1) / lengths[n]))
 
 
 @kernel

@@ -98,16 +98,5 @@ def add_logsumexps(
     for first in range(0, groups, wave):
         to = candidates[first : first + wave].reshape(-1)
         spread(run, len(to) // size, first, work=len(to) * anchors.shape[1] * dim // 4, parts=1)
-        found = lanes(np.ascontiguousarray(slopes[..., :dim])), np.arange(len(to), dtype=np.int32)
-        spread(
-            rows.scatter,
-            len(table),
-            *found,
-            np.ones(len(to), np.float32),
-            to,
-            True,
-            lanes(gradient),
-            work=4 * len(to) * dim,
-            parts=1,
-        )
+        rows.add_rows(gradient, to, np.ascontiguousarray(slopes[: len(to) // size, :, :dim]))
     return totals.sum()

@@ -153,7 +153,7 @@ class Catalogue:
         codes = np.zeros((len(longest), -(-dim // 2), 2 * TILE), np.int8)
         steps, errors = np.zeros((2, len(longest), TILE), np.float32)
         spread(_encode, count, vectors, order, user_levels, codes, steps.ravel(), errors.ravel(), work=8 * vectors.size)
-        self._count, self._size = count, vectors.size
+        self.vectors = vectors
         self._tables = vectors, order, longest, user_levels, codes, lanes(steps), lanes(errors)
 
     def top_k(
@@ -163,12 +163,12 @@ class Catalogue:
 
         User n is never given the items `seen[seen_spans[n, 0]:seen_spans[n, 1]]`, which must be sorted.
         """
-        shape = len(users), min(k, self._count)
+        shape = len(users), min(k, len(self.vectors))
         scores, items = np.empty(shape, np.float32), np.empty(shape, np.int32)
 
         def run(start: int, stop: int) -> None:
             bounds = np.empty((6, TILE), np.float32)
             _search(start, stop, bounds, lanes(bounds), users, seen_spans, seen, allowed, scores, items, *self._tables)
 
-        spread(run, len(users), work=(len(users) - 1) * self._size // 32)
+        spread(run, len(users), work=(len(users) - 1) * self.vectors.size // 32)
         return items, scores

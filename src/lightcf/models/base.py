@@ -64,7 +64,6 @@ class Network:
     weights: dict[str, Tensor]
     draws: Draws | None = None  # None at inference, when dropout and noise are off
     constants: dict[str, Any] = field(default_factory=dict)
-    joined: Callable[[Tensor], Tensor] = lambda rows: rows  # adds the columns that other workers hold
 
     @property
     def table(self) -> Tensor:
@@ -115,7 +114,7 @@ class Model(EdgeDropout, RankingLoss, Method):
 
     def loss_terms(self, net: Network, batch: Batch) -> dict[str, Tensor]:
         """Named terms, already weighted. Training minimises their sum."""
-        terms = {"ranking": self.ranking(net.joined(self.encode_batch(net, batch)), batch)}
+        terms = {"ranking": self.ranking(self.encode_batch(net, batch), batch)}
         return terms | self.penalised(lambda: squared_norm(net.table, batch.members) / (2 * len(batch)))
 
     def encode_batch(self, net: Network, batch: Batch) -> Tensor:

@@ -1,12 +1,13 @@
 """One step's training pairs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from lightcf.ops import Distinct, distinct
+from lightcf.ops.team import ALONE, Team
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Batch:
     positives: Tensor
     negatives: Tensor
     table_rows: int
-    share: slice = field(default_factory=lambda: slice(0, None, 1))  # of the loss, where workers divide it
+    team: Team = ALONE  # whose workers each hold some columns of the vectors
 
     def __len__(self) -> int:
         return len(self.users)
@@ -39,7 +40,7 @@ class Batch:
     def local(self) -> "Batch":
         """The same batch, numbered by place in `nodes`."""
         users, positives, negatives = self.nodes.inverse.split([len(self), len(self), len(self.negatives)])
-        return Batch(users, positives, negatives, len(self.nodes.values), self.share)
+        return Batch(users, positives, negatives, len(self.nodes.values), self.team)
 
     @cached_property
     def distinct_users(self) -> Distinct:

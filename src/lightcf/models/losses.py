@@ -58,7 +58,7 @@ class RankingLoss(Settings):
         """The loss of a batch, given the final vectors of `batch.nodes`."""
         loss = getattr(self, f"_{self.loss}")(vectors, batch.local)
         # Workers divide a softmax among them. Other losses are cheap or indivisible, so each works out the whole.
-        return loss if self.loss == "softmax" or batch.share.step == 1 else loss / batch.share.step
+        return loss if self.loss == "softmax" else batch.team.counted_once(loss)
 
     def _bpr(self, vectors: Tensor, batch: Batch) -> Tensor:
         return softplus(-_margins(vectors, batch)).mean()
@@ -68,7 +68,7 @@ class RankingLoss(Settings):
 
     def _softmax(self, vectors: Tensor, batch: Batch) -> Tensor:
         negatives = batch.negatives.view(-1, self.negatives)
-        settings = self.ranking_temperature, self.kappa, batch.share
+        settings = self.ranking_temperature, self.kappa, batch.team
         return cosine_softmax(vectors, batch.users, batch.positives, batch.distinct_users, negatives, *settings)
 
     def _bsl(self, vectors: Tensor, batch: Batch) -> Tensor:
@@ -84,11 +84,11 @@ class RankingLoss(Settings):
 
 def _margins(vectors: Tensor, batch: Batch) -> Tensor:
     scores = pair_dots(vectors, batch.users.repeat(2), batch.members[len(batch) :])
-    return scores[: len(batch)] - scores[len(batch) :]
+    return batch.team.summed(scores[: len(batch)] - scores[len(batch) :])
 
 
 def _unit_pairs(vectors: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-    units = normalize(vectors)
+    units = normalize(batch.team.joined(vectors))
     return take(units, batch.users), take(units, batch.positives)
 
 

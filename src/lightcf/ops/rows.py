@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd import Function
@@ -11,6 +12,7 @@ from lightcf.kernels import masks
 from lightcf.kernels import rows as kernels
 from lightcf.kernels.threads import spread
 from lightcf.ops.memory import array, checked, compiled, empty, vectors
+from lightcf.ops.team import ALONE, Team
 
 
 def _fill(kernel: Callable[..., None], count: int, dim: int, *args: Any, parts: int = 4) -> Tensor:
@@ -33,10 +35,12 @@ def scale_rows(table: Tensor, factors: Tensor) -> Tensor:
 
 def squared_lengths(table: Tensor) -> Tensor:
     """The squared length of each row, with no gradient."""
-    if not compiled(table):
-        return table.square().sum(1)
-    out = empty(len(table))
-    spread(kernels.squared_lengths, len(table), vectors(table), out.numpy(), work=2 * table.numel())
+    return _row_dots(table, table) if compiled(table) else table.square().sum(1)
+
+
+def _row_dots(left: Tensor, right: Tensor) -> Tensor:
+    out = empty(len(left))
+    spread(kernels.dots, len(left), vectors(left), vectors(right), out.numpy(), work=2 * left.numel())
     return out
 
 
@@ -84,20 +88,33 @@ def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
     return (take(table, left) * take(table, right)).sum(1)
 
 
+def _team_dots(left: Tensor, right: Tensor, team: Team) -> np.ndarray:
+    return array(team.total(_row_dots(left, right)) if team.size > 1 else left.new_empty(0))
+
+
+def unit_rows(table: Tensor, team: Team = ALONE) -> tuple[Tensor, Tensor]:
+    """The rows at unit length over all workers' columns, and their lengths. Compiled, and with no gradient."""
+    lengths, sums = empty(len(table)), _team_dots(table, table, team)
+    return _fill(kernels.normalize, len(table), table.shape[1], vectors(table), sums, lengths.numpy()), lengths
+
+
+def unit_slopes(units: Tensor, lengths: Tensor, gradient: Tensor, out: Tensor, team: Team = ALONE) -> Tensor:
+    """Carry a gradient back through `unit_rows`, into `out`."""
+    arguments = vectors(units), array(lengths), vectors(gradient), _team_dots(gradient, units, team), vectors(out)
+    spread(kernels.normalize_gradient, len(units), *arguments, work=4 * units.numel())
+    return out
+
+
 class _Normalize(Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor) -> Tensor:
-        ctx.lengths = empty(len(table)).numpy()
-        units = _fill(kernels.normalize, len(table), table.shape[1], vectors(table), ctx.lengths)
+        units, ctx.lengths = unit_rows(table)
         ctx.save_for_backward(units)
         return units
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        units = vectors(ctx.saved_tensors[0])
-        return _fill(
-            kernels.normalize_gradient, len(gradient), gradient.shape[1], units, ctx.lengths, vectors(gradient)
-        )
+        return unit_slopes(ctx.saved_tensors[0], ctx.lengths, gradient, empty(*gradient.shape))
 
 
 def normalize(table: Tensor) -> Tensor:

@@ -56,7 +56,7 @@ class Vectors(Scorer):
 
     def similar(self, item: int, k: int, keep: Filter) -> Ranked:
         """By cosine, since lengths mostly carry popularity."""
-        return self._directions.top_k(_units(self.items[[item]]), k, *keep)
+        return self._directions.top_k(self._directions.vectors[item : item + 1], k, *keep)
 
     def explain(self, user: int, history: History, item: int) -> tuple[np.ndarray, float]:
         target = self.items[item].astype(np.float64)
@@ -69,11 +69,7 @@ class Vectors(Scorer):
 
     @cached_property
     def _directions(self) -> Catalogue:
-        return Catalogue(_units(self.items))
-
-
-def _units(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
+        return Catalogue(self.items / np.maximum(np.linalg.norm(self.items, axis=1, keepdims=True), np.float32(1e-12)))
 
 
 def _parts(history: History, table: np.ndarray | None) -> np.ndarray:

@@ -16,6 +16,7 @@ from lightcf.archive import nested, prefixed
 from lightcf.data import Interactions
 from lightcf.errors import Diverged
 from lightcf.models import Model
+from lightcf.ops.team import ALONE, Team
 from lightcf.recommender.popularity import Counts
 from lightcf.recommender.vectors import Vectors
 from lightcf.training.checkpoint import Checkpoint, deferred_stop
@@ -24,7 +25,6 @@ from lightcf.training.health import diagnose
 from lightcf.training.progress import progress_bar
 from lightcf.training.scaling import Scaling
 from lightcf.training.settings import Training
-from lightcf.training.team import ALONE, Team
 from lightcf.training.trainer import Position, Trainer
 from lightcf.training.validation import CRITERION, Probe, affordable_users, carve
 

@@ -11,8 +11,8 @@ from lightcf.kernels.simd import aligned
 from lightcf.kernels.threads import spread
 from lightcf.ops.memory import array, compiled
 from lightcf.ops.rows import squared_lengths
+from lightcf.ops.team import ALONE, Team
 from lightcf.training.settings import Training
-from lightcf.training.team import ALONE, Team
 
 EPSILON = 1e-8
 

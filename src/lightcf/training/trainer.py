@@ -14,6 +14,7 @@ from lightcf.graph import Graph
 from lightcf.models import Batch, Model, Network
 from lightcf.ops import Draws
 from lightcf.ops.memory import compiled, release
+from lightcf.ops.team import ALONE, Team
 from lightcf.recommender.vectors import Vectors
 from lightcf.training.devices import seed_torch
 from lightcf.training.folding import fitted_messages
@@ -21,7 +22,6 @@ from lightcf.training.optimiser import Optimiser
 from lightcf.training.ranking import OnDevice
 from lightcf.training.samplers import Sampler
 from lightcf.training.settings import Training
-from lightcf.training.team import ALONE, Team
 
 # Each draw is a function of the seed, one of these and a count, so a checkpoint needs no random state.
 START, EPOCH, STEP = range(3)
@@ -55,7 +55,7 @@ class Trainer:
         given = start or model.initial_weights(graph)
         initial = {name: team.own(self._placed(values)) for name, values in given.items()}
         self.optimiser = Optimiser(initial, settings, team)
-        self._net = Network(graph, self.optimiser.weights, constants=model.constants(graph), joined=team.joined)
+        self._net = Network(graph, self.optimiser.weights, constants=model.constants(graph))
         self._terms: list[str] = []
 
     def epoch(self) -> Iterator[float]:
@@ -135,7 +135,7 @@ class Trainer:
         net = replace(self._net, draws=draws)
         if not self.model.paired_negatives:
             negatives = self.model.shared_negatives(net.graph, draws, len(users))
-        terms = self.model.loss_terms(net, Batch(users, positives, negatives, net.graph.nodes, self._team.share))
+        terms = self.model.loss_terms(net, Batch(users, positives, negatives, net.graph.nodes, self._team))
         self._terms, losses = list(terms), torch.stack(list(terms.values()))
         norm = self.optimiser.step(losses.sum(), schedule)
         return torch.cat([self._team.total(losses.detach()), norm[None]])

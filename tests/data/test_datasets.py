@@ -1,5 +1,6 @@
 """Folders, the standard splits, and checks between parts."""
 
+import bz2
 import hashlib
 import threading
 from functools import partial
@@ -42,6 +43,15 @@ def test_recbole_folders(tmp_path):
     for part in ("train", "test"):
         (tmp_path / f"shop.{part}.inter").write_text(f"user_id:token\titem_id:token\nu\t{part}\n")
     assert read_dataset(tmp_path).test.items.text.to_pylist() == ["test"]
+
+
+def test_a_folders_parts_may_have_any_format(tmp_path):
+    (tmp_path / "train.json").write_text('[{"user": "u", "item": "from json"}]')
+    (tmp_path / "test.csv.bz2").write_bytes(bz2.compress(b"user,item\nu,packed\n"))
+    dataset = read_dataset(tmp_path)
+    assert (dataset.train.items.text.to_pylist(), dataset.test.items.text.to_pylist()) == (["from json"], ["packed"])
+    (tmp_path / "train.csv").write_text("user,item\nu,plain\n")
+    assert read(tmp_path).items.text.to_pylist() == ["plain"]
 
 
 def test_a_folder_without_training_data(tmp_path):

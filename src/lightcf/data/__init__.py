@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lightcf.data.checks import check_shared_ids as check_shared_ids
-    from lightcf.data.checks import shared_pairs as shared_pairs
     from lightcf.data.interactions import Interactions as Interactions
     from lightcf.data.lists import read_ids as read_ids
     from lightcf.data.options import ReadOptions as ReadOptions
@@ -28,7 +27,6 @@ _MODULES = {
     "read_ids": "lists",
     "read_later": "reading",
     "sample_shop": "sample",
-    "shared_pairs": "checks",
 }
 __all__ = list(_MODULES)
 

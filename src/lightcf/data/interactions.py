@@ -172,7 +172,7 @@ class Interactions:
         """Erase these users and items, ids included. Unknown ids are ignored."""
 
         def others(ids: Ids, erased: Iterable[object]) -> np.ndarray:
-            return ~np.isin(np.arange(len(ids)), ids.rows([erased] if isinstance(erased, str) else erased))
+            return ~np.isin(np.arange(len(ids)), ids.rows(erased))
 
         return self._keeping(others(self.users, users), others(self.items, items))
 

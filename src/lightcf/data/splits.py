@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from lightcf.data.options import hint
 from lightcf.errors import LightcfError, whole_number
 
 SplitBy = Literal["random", "last", "time"]
@@ -25,7 +26,7 @@ def held_out(
     elif not isinstance(test, Real) or not (0 < test < 1 or (isinstance(test, int | np.integer) and test >= 1)):
         raise LightcfError(f"test must be a share between 0 and 1 or a whole number of pairs, not {test!r}.")
     if by != "random" and times is None:
-        raise LightcfError(f"A split by {by!r} needs times. Read the data with --time-col (time= in Python).")
+        raise LightcfError(f"A split by {by!r} needs times. Read the data with {hint('time')}.")
 
     rng = np.random.default_rng(whole_number("seed", seed, 0))
     if times is None or by == "random":

@@ -101,7 +101,7 @@ def deliver(
     if out is not None:
         team.decided(lambda: check_model_path(Path(out)))
     started = time.perf_counter()
-    with limit_threads(None if threads is None else whole_number("threads", threads, 1, 1024)):
+    with limit_threads(threads):
         recommender = Recommender(data, *work(learner), hidden)
     recommender.train_seconds = time.perf_counter() - started + sum(learner.resumed_seconds)
     if not team.leads:

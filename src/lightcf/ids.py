@@ -34,7 +34,7 @@ def repeated_text(text: str | None, count: int) -> pa.Array:
     return pa.Array.from_buffers(TEXT, count, buffers)
 
 
-@lru_cache(64)
+@lru_cache(8)
 def _offsets(size: int, count: int) -> bytes:
     return (size * np.arange(count + 1, dtype=np.int64)).tobytes()
 

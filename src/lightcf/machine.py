@@ -54,6 +54,8 @@ def free_memory() -> int:
 
 
 def require_memory(job: str, needed: int, remedy: str) -> None:
+    if needed > free_memory():
+        release_memory()  # an earlier run's may still count as used
     if needed > (free := free_memory()):
         raise LightcfError(
             f"{job} needs about {needed / 1e9:,.2f} GB more memory, and {free / 1e9:,.2f} GB is free. {remedy}"

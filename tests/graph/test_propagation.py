@@ -69,6 +69,14 @@ def test_masked_graphs_whole_and_by_rows(path, directions, log, coefficients, se
     )
 
 
+def test_rows_may_come_from_a_long_index_but_not_from_a_smaller_table():
+    graph, table, wanted = Graph.build(csr_array(LOG)), normal(7, 8).float(), torch.tensor([2, 2, 0, 2])
+    nodes = distinct(wanted, graph.nodes)
+    torch.testing.assert_close(graph.propagate(table, [1, 2], nodes), graph.propagate(table, [1, 2])[nodes.values])
+    with pytest.raises(ValueError, match=r"distinct\(index, 7\)"):
+        graph.propagate(table, [1, 2], distinct(wanted, graph.users))
+
+
 def test_a_result_that_is_streamed_past_the_cache(monkeypatch):
     monkeypatch.setattr("lightcf.kernels.product.STREAM_BYTES", 0)
     monkeypatch.setattr("lightcf.ops.memory.SMALL", 0)  # only pooled memory is sure to be aligned

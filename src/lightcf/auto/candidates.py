@@ -22,7 +22,7 @@ CANDIDATES = {
     "mf": 0.65,
     "lightgcn deep": 0.6,
     "simgcl": 0.65,
-    "lightgcn wide": 0.6,
+    "lightgcn wide": 0.55,
 }
 EASE_ITEMS = 12_000
 FILTER_WORK = 2e11  # users × pairs, which a filter's lists for everyone cost
@@ -56,5 +56,5 @@ def obstacle(label: str, data: Interactions) -> str | None:
     if name == "simgcl" and len(data) + 10 * (len(data.users) + len(data.items)) > CONTRAST_WORK:
         return "it is slow on so much data"
     if label == "lightgcn wide" and not WIDE_PAIRS <= len(data) <= LARGE:
-        return f"it is for {WIDE_PAIRS:,} to {LARGE:,} pairs"
+        return f"it is for {WIDE_PAIRS:,} to {LARGE:,} training pairs"
     return None

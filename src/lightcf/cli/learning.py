@@ -14,8 +14,11 @@ from lightcf.cli.options import (
     Changes,
     Cutoffs,
     Data,
+    Device,
     Json,
     ModelFile,
+    Preset,
+    SamplerName,
     Threads,
     check_output,
     parse_changes,
@@ -24,7 +27,6 @@ from lightcf.cli.options import (
 from lightcf.cli.scoring import read_part, score
 from lightcf.errors import LightcfError
 
-Device = Annotated[str, Option(help="cpu, cuda, cuda:N or mps.")]
 Resume = Annotated[bool, Option("--resume", help="Carry on from this command's checkpoint.")]
 
 
@@ -61,8 +63,8 @@ def fit(
     out: Annotated[Path | None, Option(help="The model file to write.  [default: a new name]")] = None,
     test: Annotated[str | None, Option(help="Test data to score the finished model on.")] = None,
     model: Annotated[str, Option(help="The model's name.")] = "lightgcn",
-    preset: Annotated[str | None, Option(help="'paper' or 'paper:SET' for the authors' settings.")] = None,
-    sampler: Annotated[str | None, Option(help="How training pairs are drawn.")] = None,
+    preset: Preset = None,
+    sampler: SamplerName = None,
     changes: Changes = None,
     epochs: Annotated[int | None, Option(help="Train exactly this long, with no validation.")] = None,
     budget: Annotated[float | None, Option(help="For --model auto: the seconds to aim for.")] = None,

@@ -18,6 +18,9 @@ Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Cutoffs = Annotated[
     list[int] | None, Option("-k", min=1, help="Length of the scored lists; may repeat.  [default: 20]")
 ]
+Preset = Annotated[str | None, Option(help="'paper' or 'paper:SET' for the authors' settings.")]
+SamplerName = Annotated[str | None, Option(help="How training pairs are drawn.")]
+Device = Annotated[str, Option(help="cpu, cuda, cuda:N or mps.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads.  [default: all]")]
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; may repeat.")]
 

@@ -8,11 +8,9 @@ from typer import Argument, Option
 
 import lightcf
 from lightcf.cli.display import note, plain, print_result, print_rows
-from lightcf.cli.learning import Device
-from lightcf.cli.options import Changes, Data, Json, Threads, parse_changes, reads_data
+from lightcf.cli.options import Changes, Data, Device, Json, Preset, SamplerName, Threads, parse_changes, reads_data
 from lightcf.data.options import flag
 
-Preset = Annotated[str | None, Option(help="'paper' or 'paper:SET' for the authors' settings.")]
 Epochs = Annotated[int | None, Option(help="Train this long, or at least this long with --max-epochs.")]
 MaxEpochs = Annotated[int | None, Option(help="The longest wait for convergence.  [default: --epochs, or 200]")]
 Patience = Annotated[int | None, Option(help="Epochs without a better validation score.  [default: 10]")]
@@ -88,7 +86,7 @@ def tune(
     trials: Annotated[int, Option(help="How many settings to try, counting those already in --out.")] = 20,
     out: Annotated[Path, Option(help="The folder that keeps finished trials.")] = Path("lightcf-tuning"),
     preset: Preset = None,
-    sampler: Annotated[str | None, Option(help="How training pairs are drawn.")] = None,
+    sampler: SamplerName = None,
     changes: Changes = None,
     epochs: Epochs = None,
     max_epochs: MaxEpochs = None,

@@ -93,6 +93,8 @@ class Graph:
         """Σ coefficients[l] · Aˡ table, or only its `rows`, which saves most of a product each way."""
         if len(table) != self.nodes:
             raise ValueError(f"the graph has {self.nodes} nodes, but the table has {len(table)} rows")
+        if rows is not None and len(rows.slots) != self.nodes:  # the kernel trusts them
+            raise ValueError(f"rows must be distinct(index, {self.nodes}), but were found among {len(rows.slots)}")
         if len(coefficients) == 1 or (rows is not None and not len(rows.values)):
             layer = table if rows is None else take(table, rows.values)
             return layer if coefficients[0] == 1 else coefficients[0] * layer

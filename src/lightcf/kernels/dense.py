@@ -56,9 +56,10 @@ def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None,
     out = np.empty((len(left), columns), np.float32) if out is None else out
     if left.shape[1] != len(right) or out.shape != (len(left), columns):  # the kernel trusts these
         raise ValueError(f"{left.shape} times {right.shape} does not give {out.shape}")
-    if not left.size and not add:
-        out[:] = 0
-    for width in WIDTHS if left.size else ():
+    if columns == 1 or not left.size:  # one column would fill one lane of the kernel's registers
+        out[:] = np.einsum("ij,jk", left, right) + (out if add else 0)
+        return out
+    for width in WIDTHS:
         if len(panels := np.arange(done, columns - width + 1, width)):
             done += width * len(panels)
             arguments = left, windows(right, width), windows(out, width), columns, panels, add

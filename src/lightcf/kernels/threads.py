@@ -17,6 +17,7 @@ from typing import Any
 
 import numba
 
+from lightcf.errors import whole_number
 from lightcf.machine import core_limit
 
 SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
@@ -37,9 +38,13 @@ def thread_count() -> int:
     return _limit.get() or min(numba.config.NUMBA_NUM_THREADS, core_limit())  # type: ignore[attr-defined]
 
 
+def checked_threads(threads: int | None) -> int | None:
+    return None if threads is None else whole_number("threads", threads, 1, 1024)
+
+
 @contextmanager
 def limit_threads(threads: int | None) -> Iterator[None]:
-    token = _limit.set(threads or _limit.get())
+    token = _limit.set(checked_threads(threads) or _limit.get())
     try:
         yield
     finally:

@@ -21,6 +21,7 @@ class Distinct(NamedTuple):
 
 def distinct(index: Tensor, size: int) -> Distinct:
     """The distinct entries of `index`, which are row numbers below `size`."""
+    index = index.int()
     if compiled(index):
         room = min(len(index), size) + 1
         values, counts = np.empty(room, np.int32), np.empty(room, np.float32)

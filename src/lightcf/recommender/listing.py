@@ -46,7 +46,7 @@ def _length(items: np.ndarray) -> int:
     return items.size if items[0, -1] >= 0 else int(items.argmin())
 
 
-@lru_cache(16)
+@lru_cache(4)
 def _constant_columns(count: int, fallback: bool) -> tuple[pa.Array, pa.Array]:
     ranks = np.arange(1, count + 1)
     ranks.flags.writeable = False

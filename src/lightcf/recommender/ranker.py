@@ -30,7 +30,7 @@ class Ranker:
         """Lists for rows of `data.users`, where -1 is an unknown user."""
         k, allowed = whole_number("k", k, 1), self.liked if allowed is None else allowed
         spans = np.zeros((len(users), 2), np.int64) if repeats else self._spans.take(users, 0)
-        personal, keep = self.personal.take(users), Filter(spans, self.seen.indices, allowed)
+        personal, keep = self.personal[users], Filter(spans, self.seen.indices, allowed)
         if np.count_nonzero(personal) == len(users):  # for one user, `all` takes several times as long
             return Lists(*self.scorer.top_k(users, k, keep), ~personal)
         items, scores = self._popularity.top_k(users, k, keep)

@@ -85,7 +85,7 @@ def train(
     """Train until the observer has had enough. Returns what went wrong if the run diverged."""
     assert isinstance(cell.method, Model)
     training, where = cell.training.model_copy(update={"epochs": epochs}), find_device(device)
-    Learner(seed, where).check(split.train, cell.method.adapted(len(split.train)))
+    Learner(seed, where).check(split.train, cell.method)
     try:
         with suppress(Enough):
             Run(split.train, None, cell.method, training, seed, where, None, False, observe=observe).train()

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from lightcf.errors import LightcfError, whole_number
-from lightcf.kernels.threads import limit_threads
+from lightcf.errors import LightcfError
+from lightcf.kernels.threads import checked_threads, limit_threads
 from lightcf.study.split import Split
 from lightcf.training.devices import find_device
 
@@ -24,7 +24,7 @@ class Workers(NamedTuple):
 
 @contextmanager
 def workers(split: Split, device: str, threads: int | None, address: str | None, gpus: float) -> Iterator[Workers]:
-    threads = None if threads is None else whole_number("threads", threads, 1, 1024)
+    threads = checked_threads(threads)
     if address is None:
         find_device(device)
         yield Workers(lambda jobs: enumerate(_perform(split, device, threads, job) for job in jobs), 1)

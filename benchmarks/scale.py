@@ -14,6 +14,11 @@ from harness import Measured, cells, duration, interleaved, print_machine, print
 
 GOWALLA = {"users": 29_858, "items": 40_981, "pairs": 810_128}
 TORCHRUN = "-m torch.distributed.run --rdzv-backend=c10d --rdzv-endpoint=127.0.0.1:0 --local-addr=127.0.0.1"
+SHARED = {
+    "default": {"epochs": 3},
+    "paper": {"preset": "paper", "epochs": 1},
+    "paper-wide": {"preset": "paper", "dim": 256, "batch_size": 32_768, "epochs": 3},
+}
 HERE = Path(__file__).resolve().parent
 
 
@@ -40,14 +45,10 @@ def growth(factors: list[int]) -> None:
     print_table("Multiples of Gowalla's size", ["Size", "Epoch", "Ratio", "Peak memory", "Validation"], rows)
 
 
-def workers(data: Path, rounds: int) -> None:
-    cases = {
-        "default": {"epochs": 3},
-        "paper": {"preset": "paper", "epochs": 1},
-        "paper, dim 256": {"preset": "paper", "dim": 256, "batch_size": 32_768, "epochs": 3},
-    }
+def workers(data: Path, cases: list[str], rounds: int) -> None:
     rows = []
-    for name, settings in cases.items():
+    for name in cases:
+        settings = SHARED[name]
         turns = {count: partial(time_epochs, data, settings | {"threads": 1}, count) for count in (1, 2)}
         one, two = interleaved(turns, rounds).values()
         tables = (f"{each.result['tables']:.0f} MB" for each in (one, two))
@@ -91,6 +92,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--growth", nargs="+", type=int, metavar="FACTOR", help="such as 1 3 10")
     parser.add_argument("--workers", type=Path, metavar="DATA")
+    parser.add_argument("--cases", nargs="+", choices=SHARED, default=list(SHARED), help="for --workers")
     parser.add_argument("--neighbour", type=Path, metavar="DATA")
     parser.add_argument(
         "--whole", type=Path, metavar="FOLDER", help="from generate.py: fit, score, and list for everyone"
@@ -102,7 +104,7 @@ def main() -> None:
     if arguments.growth:
         growth(arguments.growth)
     if arguments.workers:
-        workers(arguments.workers, arguments.rounds)
+        workers(arguments.workers, arguments.cases, arguments.rounds)
     if arguments.neighbour:
         neighbour(arguments.neighbour)
     if arguments.whole:

@@ -77,6 +77,14 @@ def test_rows_may_come_from_a_long_index_but_not_from_a_smaller_table():
         graph.propagate(table, [1, 2], distinct(wanted, graph.users))
 
 
+@given(coefficients=COEFFICIENTS)
+def test_a_few_rows_of_many(path, coefficients):
+    log = np.random.default_rng(0).integers(3, size=(20, 20)).astype(np.float32)
+    graph, dense = Graph.build(csr_array(log), path), polynomial(adjacency(log), coefficients)
+    nodes = distinct(index([3, 17, 31], path), graph.nodes)
+    assert_matches(lambda t: graph.propagate(t, coefficients, nodes), dense[[3, 17, 31]].matmul, [normal(40, 8)], path)
+
+
 def test_a_result_that_is_streamed_past_the_cache(monkeypatch):
     monkeypatch.setattr("lightcf.kernels.product.STREAM_BYTES", 0)
     monkeypatch.setattr("lightcf.ops.memory.SMALL", 0)  # only pooled memory is sure to be aligned

@@ -4,14 +4,16 @@ With `from_rows`, x holds only those rows and the rest are zero. With `to_rows`,
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from lightcf.kernels.product import EVERY, product
-from lightcf.ops import Distinct
+from lightcf.ops import Distinct, take
 from lightcf.ops.memory import array, empty
+
+FEW_ROWS = 0.15  # of all
 
 
 class Layout(NamedTuple):
@@ -30,27 +32,26 @@ def compiled_polynomial(
     from_rows: Distinct | None = None,
     to_rows: Distinct | None = None,
 ) -> Tensor:
-    (starts, columns, order), base = map(array, layout), array(x)
+    starts, columns, order = map(array, layout)
+
+    def times(operand: Tensor, rows: Distinct | None = None, **terms: Any) -> Tensor:
+        out = empty(len(order if rows is None else rows.values), x.shape[1])
+        slots = EVERY if rows is None else rows.slots.numpy()
+        product(starts, columns, weights.numpy(), array(operand), out.numpy(), order=order, out_slots=slots, **terms)
+        return out
+
+    if to_rows is not None and len(to_rows.values) < FEW_ROWS * len(order) and len(coefficients) > 2:
+        # Horner's rule would read all of x again for each product. Here the sum is taken over the few rows alone.
+        parts = []
+        for coefficient in coefficients[:-2]:
+            parts.append(coefficient * take(x, to_rows.values))
+            x = times(x)
+        return sum(parts, times(x, to_rows, scale=coefficients[-1], base=array(x), base_scale=coefficients[-2]))
     slots = EVERY if from_rows is None else from_rows.slots.numpy()
-    total, total_slots, scale = x, slots, coefficients[-1]
+    total, first = x, {"scale": coefficients[-1], "x_slots": slots}
     for power in reversed(range(len(coefficients) - 1)):
-        wanted = None if power else to_rows
-        out = empty(len(order if wanted is None else wanted.values), x.shape[1])
-        product(
-            starts,
-            columns,
-            weights.numpy(),
-            array(total),
-            out.numpy(),
-            scale=scale,
-            base=base,
-            base_scale=coefficients[power],
-            order=order,
-            x_slots=total_slots,
-            base_slots=slots,
-            out_slots=EVERY if wanted is None else wanted.slots.numpy(),
-        )
-        total, total_slots, scale = out, EVERY, 1
+        terms = {"base": array(x), "base_scale": coefficients[power], "base_slots": slots}
+        total, first = times(total, None if power else to_rows, **terms, **first), {}
     return total
 
 

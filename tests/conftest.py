@@ -1,6 +1,7 @@
 """Fixtures for the whole suite."""
 
 import json
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,9 @@ settings.load_profile("repeatable")
 
 # On tables this small PyTorch's threads gain nothing, and on a busy machine they cost a hundredfold.
 torch.set_num_threads(1)
+
+# On any system, this keeps Ray on loopback. Ray reads it once, in whichever test imports it first.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 
 
 @pytest.fixture(autouse=True)

@@ -21,7 +21,6 @@ def address(tmp_path_factory):
         patch.setenv("HOME", str(home))
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         patch.setenv("RAY_worker_niceness", "0")  # or any busy process would starve the workers
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray on loopback
         import ray
 
         assert ray.util.get_node_ip_address() == "127.0.0.1"

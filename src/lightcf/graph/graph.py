@@ -25,6 +25,7 @@ class Graph:
     """The matrix [[0, R̃], [R̃ᵀ, 0]] over users, then items, in CSR form. `graph @ table` is one layer."""
 
     matrix: sp.csr_array  # R, before normalising
+    orders: tuple[np.ndarray, np.ndarray]  # of the users' rows and the items', on the host
     layout: Layout
     weights: Tensor
     transposed_weights: Tensor  # the same tensor, unless dropout broke the symmetry
@@ -51,7 +52,7 @@ class Graph:
             joined(user_order, item_order + users),
         )
         weights = joined(by_user.data, by_item.data, kind=None)
-        return cls(matrix, layout, weights, weights)
+        return cls(matrix, (user_order, item_order), layout, weights, weights)
 
     @cached_property
     def pair_items(self) -> Tensor:
@@ -61,9 +62,9 @@ class Graph:
     @cached_property
     def _entry_pairs(self) -> Tensor:
         """The pair that each entry stands for."""
-        numbers, order = np.arange(self.pairs, dtype=np.int32), self.layout.order.cpu().numpy()
+        numbers, (user_order, item_order) = np.arange(self.pairs, dtype=np.int32), self.orders
         numbered = sp.csr_array((numbers, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
-        halves = numbered[order[: self.users]].data, numbered.T.tocsr()[order[self.users :] - self.users].data
+        halves = numbered[user_order].data, numbered.T.tocsr()[item_order].data
         return torch.from_numpy(np.concatenate(halves)).to(self.weights.device)
 
     @property

@@ -48,9 +48,9 @@ def compiled_polynomial(
             x = times(x)
         return sum(parts, times(x, to_rows, scale=coefficients[-1], base=array(x), base_scale=coefficients[-2]))
     slots = EVERY if from_rows is None else from_rows.slots.numpy()
-    total, first = x, {"scale": coefficients[-1], "x_slots": slots}
+    total, base, first = x, array(x), {"scale": coefficients[-1], "x_slots": slots}
     for power in reversed(range(len(coefficients) - 1)):
-        terms = {"base": array(x), "base_scale": coefficients[power], "base_slots": slots}
+        terms = {"base": base, "base_scale": coefficients[power], "base_slots": slots}
         total, first = times(total, None if power else to_rows, **terms, **first), {}
     return total
 

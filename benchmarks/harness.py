@@ -16,9 +16,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
-
-Key = TypeVar("Key")
+from typing import Any, NamedTuple
 
 
 class Measured(NamedTuple):
@@ -64,7 +62,7 @@ def run_command(*command: str | Path, **environment: str) -> Measured:
     return Measured(seconds, peak(usage), output)
 
 
-def interleaved(contenders: Mapping[Key, Callable[[], Measured]], rounds: int) -> dict[Key, Measured]:
+def interleaved[Key](contenders: Mapping[Key, Callable[[], Measured]], rounds: int) -> dict[Key, Measured]:
     """Each contender's median time, highest peak and last result. They take turns, because a machine's speed drifts."""
     turns = [[measure() for measure in contenders.values()] for _ in range(rounds)]
     return {name: summary(runs) for name, runs in zip(contenders, zip(*turns, strict=True), strict=True)}

@@ -1,4 +1,4 @@
-"""Set up .venv if needed, then lint, type-check and test. Any arguments go to pytest."""
+"""Set up an environment for this Python if needed, then lint, type-check and test. Any arguments go to pytest."""
 
 import os
 import subprocess
@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-VENV = ROOT / ".venv"
+VERSION = "{}.{}".format(*sys.version_info)
+USUAL = (ROOT / ".python-version").read_text().strip()
+VENV = ROOT / (".venv" if VERSION == USUAL else f".venv-{VERSION}")
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
@@ -18,10 +20,12 @@ def run(python: Path, *arguments: str) -> None:
 
 
 def main() -> None:
-    # A creation that was cut short leaves the interpreter without pip.
-    if not PYTHON.exists() or not any(PYTHON.parent.glob("pip*")):
-        run(Path(sys.executable), "venv", str(VENV))
-    run(PYTHON, "pip", "install", "--quiet", "--disable-pip-version-check", "-c", "constraints.txt", "-e", ".[dev]")
+    if sys.version_info[:2] < tuple(map(int, USUAL.split("."))):
+        sys.exit(f"lightcf needs Python {USUAL} or later, and this is {VERSION}.")
+    # It is missing if the environment's creation was cut short, or if another Python made it.
+    if not PYTHON.exists() or not any(PYTHON.parent.glob(f"pip{VERSION}*")):
+        run(Path(sys.executable), "venv", "--clear", str(VENV))
+    run(PYTHON, "pip", "install", "--quiet", "--disable-pip-version-check", "-e", ".[dev]")
     run(PYTHON, "ruff", "check")
     run(PYTHON, "ruff", "format", "--check")
     run(PYTHON, "mypy")

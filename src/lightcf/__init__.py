@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from lightcf.study import tune as tune
     from lightcf.updating import update as update
 
+    __version__: str
+
 _EXPORTS = {
     "data": ["Interactions", "read", "read_dataset", "read_ids", "sample_shop"],
     "errors": ["Diverged", "LightcfError", "UnknownId"],
@@ -51,6 +53,8 @@ __all__ = [name for module, names in _EXPORTS.items() if module != "study" for n
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("lightcf")
     for module, names in _EXPORTS.items():
         if name in names:
             return getattr(import_module(f"lightcf.{module}"), name)

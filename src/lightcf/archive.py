@@ -44,7 +44,7 @@ def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.nd
             text = file.metadata()["lightcf"]
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         header, checksum = json.loads(text), arrays.pop("crc32")
-    except (SafetensorError, KeyError, TypeError, ValueError):
+    except SafetensorError, KeyError, TypeError, ValueError:
         raise damaged from None
     except OSError as error:
         raise LightcfError(f"Cannot read {path}: {error}.") from None

@@ -87,6 +87,6 @@ class Ids:
     def take(self, rows: np.ndarray) -> pa.Array:
         return TAKE.call([self.text, as_arrow(rows)])
 
-    def extended(self, more: "Ids") -> "Ids":
+    def extended(self, more: Ids) -> Ids:
         """These ids in their rows, then those of `more` that are new."""
         return Ids(pa.concat_arrays([self.text, more.take(np.flatnonzero(self.rows(more) < 0))]))

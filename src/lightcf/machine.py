@@ -45,7 +45,9 @@ def free_memory() -> int:
 
     process = psutil.Process()
     used = process.memory_info()
-    room = [psutil.virtual_memory().available + psutil.swap_memory().free]
+    room = [psutil.virtual_memory().available]
+    with suppress(OSError, RuntimeError):  # Windows, with its performance counters switched off
+        room[0] += psutil.swap_memory().free
     room += [limit - used.rss for (limit,) in _numbers("memory", ["memory.max"], ["memory.limit_in_bytes"])]
     if psutil.LINUX:
         caps = (process.rlimit(psutil.RLIMIT_AS)[0], used.vms), (process.rlimit(psutil.RLIMIT_DATA)[0], used.data)

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -143,3 +144,8 @@ def test_the_program_starts_without_heavy_imports(argument, status):
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert result.returncode == status
     assert imported & {"typer", "torch", "numba", "numpy", "pyarrow"} == {"typer"}
+
+
+def test_the_version_is_the_projects(cli):
+    declared = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]["version"]
+    assert (lightcf.__version__, cli("--version")) == (declared, (0, f"lightcf {declared}\n", ""))

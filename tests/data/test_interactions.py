@@ -21,7 +21,9 @@ def log(pairs, **columns):
 
 def words(data, matrix=None):
     users, items = (data.matrix if matrix is None else matrix).nonzero()
-    return " ".join(map(str.__add__, data.users.take(users).to_pylist(), data.items.take(items).to_pylist()))
+    return " ".join(
+        map(str.__add__, data.users.take(users).to_pylist(), data.items.take(items).to_pylist(), strict=True)
+    )
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -1,9 +1,9 @@
 """Delimited files and LightGCN lines, as people save them."""
 
-import gzip
 import re
 import subprocess
 import sys
+from compression import gzip, zstd
 
 import pytest
 
@@ -55,6 +55,7 @@ def test_every_spelling_of_a_file_reads_alike(save, content):
 def test_compressed_files_and_odd_names(save):
     expected = read(save(CLEAN)).fingerprint
     assert read(save(gzip.compress(CLEAN.encode()), "log.CSV.GZ")).fingerprint == expected
+    assert read(save(zstd.compress(CLEAN.encode()), "log.csv.zst")).fingerprint == expected
     assert read(save(CLEAN, "it's [1].csv")).fingerprint == expected
 
 

@@ -45,7 +45,7 @@ def test_operations_do_not_depend_on_the_number_of_threads():
             (values.sum() + ops.squared_norm(table, right)).backward()
             return values, table.grad
 
-    assert all(map(torch.equal, results(1), results(3)))
+    assert all(map(torch.equal, results(1), results(3), strict=True))
 
 
 @pytest.mark.parametrize("settings", [{"loss": "softmax"}, {"loss": "bpr", "sampler": "user-uniform"}], ids=str)

@@ -5,10 +5,12 @@ import subprocess
 import sys
 
 PROGRAM = """
+import sys
 import numpy as np
 from lightcf.kernels import tiles
 
-tiles.TILE = {24: 64, 64: 24}[tiles.TILE]
+if sys.argv[1] == 'other':
+    tiles.TILE = {24: 64, 64: 24}[tiles.TILE]
 
 from lightcf.kernels import softmax, topk
 
@@ -31,7 +33,8 @@ np.testing.assert_array_equal(alone, items[:1])
 """
 
 
-def test_softmax_and_top_k_at_the_other_width(tmp_path):
-    own_cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    result = subprocess.run([sys.executable, "-c", PROGRAM], env=own_cache, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+def test_both_widths_are_right_when_they_share_a_cache(tmp_path):
+    shared = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    for width in ("own", "other"):
+        result = subprocess.run([sys.executable, "-c", PROGRAM, width], env=shared, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr

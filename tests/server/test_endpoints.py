@@ -1,5 +1,6 @@
 """The endpoints give what the Python API gives, and refuse the rest clearly."""
 
+import mimetypes
 from http.client import HTTPConnection
 
 import lightcf
@@ -100,3 +101,11 @@ def test_the_schema_describes_requests_and_rows(client):
         ("Part", "/explain?user=7&item=42"),
     ):
         assert schema["components"]["schemas"][name]["properties"].keys() == client.get(path).json()[0].keys()
+
+
+def test_the_pages_media_types_do_not_come_from_the_system(client, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css", ".html"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    found = [client.get(path).headers["content-type"] for path in ("/", "/static/page.js", "/static/style.css")]
+    assert [kind.partition(";")[0] for kind in found] == ["text/html", "text/javascript", "text/css"]

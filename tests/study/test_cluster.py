@@ -4,12 +4,15 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar
 
 import pytest
 
 import lightcf
+
+pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed: it has no build for Python 3.15")
 
 
 @pytest.fixture(scope="module")
@@ -65,3 +68,17 @@ def test_the_command_joins_by_address(address, shop):
 def test_a_run_that_fits_no_node_is_refused(address, study, needs):
     with pytest.raises(lightcf.LightcfError, match="No Ray node"):
         study(ray=address, **needs)
+
+
+def test_a_cluster_of_another_version_gets_one_message(address, shop):
+    program = "import ray, lightcf.cli; ray.__version__ = '2.0.0'; lightcf.cli.main()"
+    flags = f"compare train.csv --models mf --out out --ray {address}"
+    done = subprocess.run([sys.executable, "-c", program, *flags.split()], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert "Ray: 2.0.0" in done.stderr and "same versions" in done.stderr
+
+
+def test_a_node_with_another_lightcf_is_refused(address, study, monkeypatch):
+    monkeypatch.setattr("lightcf.study.workers.version", lambda name: "9.9")
+    with pytest.raises(lightcf.LightcfError, match=rf"lightcf 9\.9, and a Ray node has {lightcf.__version__}"):
+        study(ray=address)

@@ -5,6 +5,7 @@ import json
 import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -68,7 +69,7 @@ def test_tune_prints_a_command_that_works(shop, cli):
         ("compare train.csv --models mf --epochs 5 --max-epochs 2", "less than"),
         ("compare train.csv --models mf --device tpu", "Unknown device"),
         ("compare train.csv --models mf --out test.csv", "Cannot create"),
-        ("compare train.csv --models mf --ray local", "running Ray cluster"),
+        ("compare train.csv --models mf --ray local", "running Ray cluster" if find_spec("ray") else "needs Ray"),
         ("compare train.csv --study train.csv", "Cannot read the study file"),
         ("compare train.csv --models mf,ease --set max_items=9", "max_items is 9"),
         ("compare train.csv --models ease --preset paper:gowalla", "Unknown ease preset"),
@@ -108,3 +109,11 @@ def test_a_missing_extra_names_its_install_command():
     done = subprocess.run([sys.executable, "-c", script, "tune", "a.csv"], capture_output=True, text=True, check=False)
     assert done.returncode == 2
     assert 'pip install ".[study]"' in done.stderr
+
+
+@pytest.mark.parametrize(("latest", "remedy"), [((3, 13), "no build for Python 3."), ((4, 0), 'pip install ".[ray]"')])
+def test_without_ray_the_message_says_how_to_get_it_or_why_not(cli, shop, monkeypatch, latest, remedy):
+    monkeypatch.setattr("lightcf.study.workers.find_spec", lambda name: None)
+    monkeypatch.setattr("lightcf.study.workers.RAY_PYTHON", latest)
+    status, _, message = cli("compare", "train.csv", "--models", "mf", "--out", "out", "--ray", "127.0.0.1:1")
+    assert status == 2 and remedy in message

@@ -55,7 +55,7 @@ def test_the_average_weighs_past_steps_geometrically_and_leaves_out_the_start(pa
         descend(optimiser, loss(optimiser.weights, step), step)
         past.insert(0, optimiser.weights["table"].detach().clone())
         shares = [0.8**age for age in range(len(past))]
-        assert_close(optimiser.delivered["table"], sum(map(torch.mul, past, shares)) / sum(shares))
+        assert_close(optimiser.delivered["table"], sum(map(torch.mul, past, shares, strict=True)) / sum(shares))
 
 
 @pytest.mark.parametrize(

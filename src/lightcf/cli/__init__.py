@@ -3,9 +3,11 @@
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+import lightcf
 from lightcf.cli import learning, serving, studying, using
 from lightcf.cli.display import note, notes_to_stderr
 from lightcf.errors import LightcfError
@@ -33,6 +35,21 @@ for command in (
     studying.compare,
 ):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"lightcf {lightcf.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def run(arguments: list[str]) -> int:

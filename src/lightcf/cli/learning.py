@@ -147,7 +147,7 @@ def resumable() -> Iterator[None]:
         raise
 
 
-def outcome(recommender: "lightcf.Recommender", data: "lightcf.Interactions", out: Path) -> dict[str, Any]:
+def outcome(recommender: lightcf.Recommender, data: lightcf.Interactions, out: Path) -> dict[str, Any]:
     result = {"users": len(data.users), "items": len(data.items), "interactions": data.seen.nnz}
     about = {
         key: recommender.about[key]

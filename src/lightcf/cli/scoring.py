@@ -15,7 +15,7 @@ CAVEATS = {
 }
 
 
-def read_part(source: str | Path, train: "Interactions", part: str, reading: dict[str, Any]) -> "Interactions":
+def read_part(source: str | Path, train: Interactions, part: str, reading: dict[str, Any]) -> Interactions:
     """A file, or that part of a folder."""
     from lightcf.data import read_later
 
@@ -24,7 +24,7 @@ def read_part(source: str | Path, train: "Interactions", part: str, reading: dic
     return data
 
 
-def score(recommender: "Recommender", test: "Interactions", ks: list[int] | None) -> dict[str, Any]:
+def score(recommender: Recommender, test: Interactions, ks: list[int] | None) -> dict[str, Any]:
     result = recommender.evaluate(test, k=ks or 20)
     note(*(f"{text}: {result.counts[name]:,}." for name, text in CAVEATS.items() if result.counts[name]))
     return {"metrics": result, "test": result.counts}

@@ -1,6 +1,8 @@
 """Commands that run studies."""
 
+import os
 import shlex
+import subprocess
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -109,8 +111,9 @@ def tune(
     print_rows([("model", model), ("validation ndcg@20", found["validation"]), *found["tuned"].items()])
     flags = [f"--model {model}", *[f"--preset {preset}"] * bool(preset), f"--epochs {found['settings']['epochs']}"]
     flags += [f"--set {name}={value}" for name, value in (settings | found["tuned"]).items()]
+    quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
     for name, value in reading.items():
-        flags.append(flag("no_" * (not value) + name) if type(value) is bool else shlex.join([flag(name), str(value)]))
+        flags.append(flag("no_" * (not value) + name) if type(value) is bool else quote([flag(name), str(value)]))
     print(plain(f"\nTo train it: lightcf fit DATA {' '.join(flags)}"))
 
 

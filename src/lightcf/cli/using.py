@@ -126,7 +126,7 @@ def export(
     print_result({"out": str(out), "rows": rows}, as_json)
 
 
-def item_lists(recommender: "lightcf.Recommender", **files: Path | None) -> dict[str, Any]:
+def item_lists(recommender: lightcf.Recommender, **files: Path | None) -> dict[str, Any]:
     lists = {}
     for name, path in files.items():
         if path is not None:
@@ -135,6 +135,6 @@ def item_lists(recommender: "lightcf.Recommender", **files: Path | None) -> dict
     return lists
 
 
-def note_unknown(recommender: "lightcf.Recommender", items: list[str], source: str) -> None:
+def note_unknown(recommender: lightcf.Recommender, items: list[str], source: str) -> None:
     if items and (unknown := recommender.data.items.unknown(items)):
         note(f"{len(unknown):,} of the {len(items):,} ids in {source} are not in the model, such as {unknown[0]!r}.")

@@ -27,7 +27,7 @@ SUFFIXES = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "excel"),
     **dict.fromkeys([".pkl", ".pickle"], "pickle"),
 }
-UNREAD_SUFFIXES = (".zip", ".tar", ".tgz", ".7z", ".zst", ".npz", ".npy", ".feather", ".safetensors")
+UNREAD_SUFFIXES = (".zip", ".tar", ".tgz", ".7z", ".npz", ".npy", ".feather", ".safetensors")
 
 
 def file_format(path: Path, options: ReadOptions) -> str | None:
@@ -72,7 +72,7 @@ def _pandas_table(frame: Any) -> Table:
         series = frame.iloc[:, position]
         try:
             return pa.array(series)
-        except (pa.ArrowException, OverflowError):  # Numbers and text in one column, as from a workbook.
+        except pa.ArrowException, OverflowError:  # Numbers and text in one column, as from a workbook.
             return text_array(["" if gap else id_text(cell) for cell, gap in zip(series, series.isna(), strict=True)])
 
     def load(columns: list[int], start: int) -> list[pa.RecordBatch]:

@@ -51,7 +51,7 @@ class Interactions:
                 raise LightcfError("This matrix is not in the form that Interactions holds. Pass it to lightcf.read.")
 
     @classmethod
-    def from_pairs(cls, users: Ids, items: Ids, liked: Pairs, disliked: Pairs, **fields: Any) -> "Interactions":
+    def from_pairs(cls, users: Ids, items: Ids, liked: Pairs, disliked: Pairs, **fields: Any) -> Interactions:
         """Assemble from pairs that are sorted and distinct."""
         shape = len(users), len(items)
         marks = replace(disliked, weights=None).matrix(shape)
@@ -137,7 +137,7 @@ class Interactions:
 
     def split(
         self, test: float | datetime = 0.2, *, seed: int = 0, by: SplitBy = "random"
-    ) -> tuple["Interactions", "Interactions"]:
+    ) -> tuple[Interactions, Interactions]:
         """Divide into training and test pairs, which both keep all ids.
 
         "random" and "last" (the latest) hold out a share of each user's pairs, or a count if `test` is an int, and
@@ -152,7 +152,7 @@ class Interactions:
             is_later = disliked.times >= (cutoffs.min() if by == "time" else cutoffs[disliked.users])
         return self._with(liked[~is_test], disliked[~is_later]), self._with(liked[is_test], disliked[is_later])
 
-    def aligned(self, users: Ids, items: Ids) -> "Interactions":
+    def aligned(self, users: Ids, items: Ids) -> Interactions:
         """The same pairs on other id maps, without those whose user or item is not there."""
         if users == self.users and items == self.items:
             return self
@@ -161,14 +161,14 @@ class Interactions:
         titles = None if self.titles is None else take_or_null(self.titles, self.items.rows(items))
         return self._with(liked, disliked, users=users, items=items, titles=titles)
 
-    def compact(self) -> "Interactions":
+    def compact(self) -> Interactions:
         """Drop the users and items that have no pair at all."""
         users = np.diff(self.matrix.indptr + self.disliked.indptr) > 0
         items = np.zeros(len(self.items), bool)
         items[self.matrix.indices] = items[self.disliked.indices] = True
         return self._keeping(users, items)
 
-    def without(self, users: Iterable[object] = (), items: Iterable[object] = ()) -> "Interactions":
+    def without(self, users: Iterable[object] = (), items: Iterable[object] = ()) -> Interactions:
         """Erase these users and items, ids included. Unknown ids are ignored."""
 
         def others(ids: Ids, erased: Iterable[object]) -> np.ndarray:
@@ -176,7 +176,7 @@ class Interactions:
 
         return self._keeping(others(self.users, users), others(self.items, items))
 
-    def k_core(self, k: int) -> "Interactions":
+    def k_core(self, k: int) -> Interactions:
         """The largest part in which every user and every item has at least `k` liked pairs."""
         pairs = replace(Pairs.of(self.matrix), weights=None)
         while True:
@@ -187,7 +187,7 @@ class Interactions:
                 return self._keeping(users, items)
             pairs = pairs[kept]
 
-    def union(self, other: "Interactions") -> "Interactions":
+    def union(self, other: Interactions) -> Interactions:
         """Add later data. Known ids keep their rows and new ones follow.
 
         Amounts of a pair in both add up. Otherwise the later data decides its rating and whether it is liked.
@@ -221,7 +221,7 @@ class Interactions:
             disliked = (old_disliked[~np.isin(old_disliked.keys(), restated)] + new_disliked).merged("amount")
         return old._with(liked, disliked).retitled(new.titles)
 
-    def retitled(self, titles: pa.Array | None) -> "Interactions":
+    def retitled(self, titles: pa.Array | None) -> Interactions:
         """With these titles, one for each item. Where one is null, the item keeps its own."""
         if titles is None:
             return self
@@ -232,11 +232,11 @@ class Interactions:
         weights = np.zeros(self.disliked.nnz) if self.disliked_weights is None else self.disliked_weights
         return Pairs.of(self.matrix, self.times), replace(Pairs.of(self.disliked, self.disliked_times), weights=weights)
 
-    def _with(self, liked: Pairs, disliked: Pairs, **changes: Any) -> "Interactions":
+    def _with(self, liked: Pairs, disliked: Pairs, **changes: Any) -> Interactions:
         kept = {name: getattr(self, name) for name in ("users", "items", "titles", "weighting", "report")}
         return Interactions.from_pairs(liked=liked, disliked=disliked, **kept | changes)
 
-    def _keeping(self, users: np.ndarray, items: np.ndarray) -> "Interactions":
+    def _keeping(self, users: np.ndarray, items: np.ndarray) -> Interactions:
         if users.all() and items.all():
             return self
         user_rows, item_rows = (np.where(kept, kept.cumsum(dtype=np.int32) - 1, -1) for kept in (users, items))

@@ -23,7 +23,7 @@ from lightcf.data.weights import parse_weights
 from lightcf.errors import LightcfError
 from lightcf.ids import Ids, as_arrow, text_array
 
-Numbered = tuple[Ids, np.ndarray]
+type Numbered = tuple[Ids, np.ndarray]
 
 MOST_PENDING = 16
 SUSPECT_SPELLINGS = {

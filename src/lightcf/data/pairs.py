@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-Weighting = Literal["none", "amount", "rating"]
+type Weighting = Literal["none", "amount", "rating"]
 
 
 @dataclass(frozen=True)
@@ -17,18 +17,18 @@ class Pairs:
     times: np.ndarray | None = None
 
     @classmethod
-    def of(cls, matrix: csr_array, times: np.ndarray | None = None) -> "Pairs":
+    def of(cls, matrix: csr_array, times: np.ndarray | None = None) -> Pairs:
         users = np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
         return cls(users, matrix.indices, matrix.data, times)
 
     def __len__(self) -> int:
         return len(self.users)
 
-    def __getitem__(self, chosen: np.ndarray) -> "Pairs":
+    def __getitem__(self, chosen: np.ndarray) -> Pairs:
         weights, times = (None if column is None else column[chosen] for column in (self.weights, self.times))
         return Pairs(self.users[chosen], self.items[chosen], weights, times)
 
-    def __add__(self, other: "Pairs") -> "Pairs":
+    def __add__(self, other: Pairs) -> Pairs:
         def joined(first: np.ndarray | None, second: np.ndarray | None, absent: float) -> np.ndarray | None:
             if first is None and second is None:
                 return None
@@ -48,13 +48,13 @@ class Pairs:
         keys |= self.items
         return keys
 
-    def renumbered(self, user_rows: np.ndarray, item_rows: np.ndarray) -> "Pairs":
+    def renumbered(self, user_rows: np.ndarray, item_rows: np.ndarray) -> Pairs:
         """Move each user and item to a new row, dropping the pairs of those sent to -1."""
         moved = replace(self, users=user_rows[self.users], items=item_rows[self.items])
         kept = (moved.users >= 0) & (moved.items >= 0)
         return moved if kept.all() else moved[kept]
 
-    def merged(self, weighting: Weighting) -> "Pairs":
+    def merged(self, weighting: Weighting) -> Pairs:
         """Sort, and make one of each repeated pair: amounts add up, and the latest rating and time stand."""
         keys, weights, times = self.keys(), None if weighting == "none" else self.weights, self.times
         if weights is None and times is None:

@@ -9,7 +9,7 @@ import numpy as np
 from lightcf.data.options import hint
 from lightcf.errors import LightcfError, whole_number
 
-SplitBy = Literal["random", "last", "time"]
+type SplitBy = Literal["random", "last", "time"]
 
 
 def held_out(

@@ -1,10 +1,7 @@
 """Text files, compressed or not."""
 
-import bz2
-import gzip
-import lzma
-import zlib
 from collections.abc import Callable, Iterator
+from compression import bz2, gzip, lzma, zlib, zstd
 from contextlib import contextmanager
 from itertools import islice
 from os import PathLike
@@ -14,7 +11,7 @@ from typing import Any, TextIO
 from lightcf.data.options import hint
 from lightcf.errors import LightcfError
 
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": zstd.open}
 BLOCK_CHARACTERS = 1 << 20
 LONGEST_QUOTED_CELL_LINES = 1000
 
@@ -39,7 +36,7 @@ def open_text(path: Path, encoding: str | None, *, encoding_option: bool = True)
             f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding: "
             f"{hint('encoding', 'latin-1')} for most Western files, utf-16 for a spreadsheet's 'Unicode text'."
         ) from None
-    except (OSError, EOFError, LookupError, zlib.error, lzma.LZMAError) as error:
+    except (OSError, EOFError, LookupError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
         raise LightcfError(f"Cannot read {path}: {error}. Check the file and the options given for it.") from None
 
 

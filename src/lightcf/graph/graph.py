@@ -33,7 +33,7 @@ class Graph:
     @classmethod
     def build(
         cls, matrix: sp.csr_array, device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32
-    ) -> "Graph":
+    ) -> Graph:
         by_user = normalised(matrix)
         by_user.data = torch.from_numpy(by_user.data).to(dtype).numpy()
         by_item, (users, items) = by_user.T.tocsr(), matrix.shape
@@ -101,7 +101,7 @@ class Graph:
             return layer if coefficients[0] == 1 else coefficients[0] * layer
         return _Propagate.apply(table, self, coefficients, rows)
 
-    def masked(self, mask: Tensor, scale: float) -> "Graph":
+    def masked(self, mask: Tensor, scale: float) -> Graph:
         """The graph with some entries zeroed and the others scaled; its structure is shared, not rebuilt.
 
         `mask` has a row for each pair. One column serves both directions; of two, the first keeps the message
@@ -119,7 +119,7 @@ class Graph:
             backward = forward if symmetric else weights * torch.cat([by_user[:, -1], by_item[:, 0]])
         return replace(self, weights=forward, transposed_weights=backward)
 
-    def subgraph(self, mask: Tensor) -> "Graph":
+    def subgraph(self, mask: Tensor) -> Graph:
         """A new graph of the pairs that `mask` keeps, normalised by its own degrees."""
         kept = self.matrix.copy()
         kept.data *= mask.cpu().numpy()

@@ -17,7 +17,7 @@ class LowRankGraph:
     spread: Tensor
 
     @classmethod
-    def of(cls, left: np.ndarray, values: np.ndarray, right: np.ndarray, like: Tensor) -> "LowRankGraph":
+    def of(cls, left: np.ndarray, values: np.ndarray, right: np.ndarray, like: Tensor) -> LowRankGraph:
         gather = torch.block_diag(torch.from_numpy(left), torch.from_numpy(right)).to(like)
         return cls(gather, gather.roll(len(values), 1) * torch.from_numpy(np.tile(values, 2)).to(like))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lightcf.kernels.threads import kernel
+from lightcf.kernels.compiling import kernel
 
 # Idle rows' moments decay for ever, and subnormal numbers are slow.
 NEGLIGIBLE = np.float32(1e-30)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.heap import best_first, holds, sink
 from lightcf.kernels.simd import lanes, load, reaches
-from lightcf.kernels.threads import kernel
 
 
 @kernel

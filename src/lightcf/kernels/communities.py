@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from lightcf.kernels.threads import kernel, spread
+from lightcf.kernels.compiling import kernel
+from lightcf.kernels.threads import spread
 
 ROUNDS = 3
 

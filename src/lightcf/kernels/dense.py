@@ -6,8 +6,9 @@ it is twice as fast as BLAS.
 
 import numpy as np
 
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.simd import filled, load, store, windows
-from lightcf.kernels.threads import kernel, spread
+from lightcf.kernels.threads import spread
 from lightcf.kernels.tiles import TILE, four_rows
 
 WIDTHS = [width for width in (TILE, 32, 8, 1) if width <= TILE]  # each is compiled when first needed

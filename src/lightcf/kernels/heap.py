@@ -5,7 +5,7 @@ Among equal scores the lower item wins.
 
 import numpy as np
 
-from lightcf.kernels.threads import kernel
+from lightcf.kernels.compiling import kernel
 
 
 @kernel

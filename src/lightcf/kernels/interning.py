@@ -7,9 +7,9 @@ misses are prefetched, and a batch can be freed when it is done.
 import numba
 import numpy as np
 
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.random import bits
 from lightcf.kernels.simd import prefetch
-from lightcf.kernels.threads import kernel
 
 LOOKAHEAD = 16
 

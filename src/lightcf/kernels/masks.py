@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.random import below, fraction
-from lightcf.kernels.threads import kernel
 
 BLOCK = 256
 

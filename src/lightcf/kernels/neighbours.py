@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.heap import sink
-from lightcf.kernels.threads import kernel
 
-Matrix = tuple[np.ndarray, np.ndarray, np.ndarray]  # in CSR form: row starts, columns and values
+type Matrix = tuple[np.ndarray, np.ndarray, np.ndarray]  # in CSR form: row starts, columns and values
 
 
 @kernel

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.simd import CACHE_LINE, fence, filled, lanes, load, prefetch, store, stream
-from lightcf.kernels.threads import kernel, spread
+from lightcf.kernels.threads import spread
 
 LOOKAHEAD = 32
 STREAM_BYTES = 8 << 20  # a larger result would only push the operand out of the cache

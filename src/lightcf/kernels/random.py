@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lightcf.kernels.threads import kernel
+from lightcf.kernels.compiling import kernel
 
 
 @kernel

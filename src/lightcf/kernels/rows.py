@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.simd import filled, lanes, load, prefetch, signed, store, total
-from lightcf.kernels.threads import kernel, spread
+from lightcf.kernels.threads import spread
 
 LOOKAHEAD = 16
 SHORTEST = 1e-12  # a shorter row is divided by this instead, so a zero row stays zero

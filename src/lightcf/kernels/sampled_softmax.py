@@ -6,10 +6,11 @@ The weights are known beforehand, so one pass over the logits serves the loss an
 import numpy as np
 
 from lightcf.kernels import rows
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.dense import WIDTHS, multiply_rows
 from lightcf.kernels.simd import aligned, filled, lanes, load, maximum, store, windows
 from lightcf.kernels.softmax import exp
-from lightcf.kernels.threads import kernel, spread, thread_count
+from lightcf.kernels.threads import spread, thread_count
 from lightcf.kernels.tiles import TILE
 
 GROUPS_PER_THREAD = 8  # whose candidates' gradients are held at a time

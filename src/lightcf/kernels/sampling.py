@@ -6,8 +6,8 @@ is rejected, so a user with almost every item costs no more than any other.
 
 import numpy as np
 
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.random import below
-from lightcf.kernels.threads import kernel
 
 
 @kernel

@@ -204,7 +204,7 @@ def byte_dots(_: Any, table: Any, codes: Any, tile: Any, factors: Any, rows: Any
                     paired = builder.add(picked(products, range(0, count, 2)), picked(products, range(1, count, 2)))
                     builder.store(builder.add(builder.load(running), paired), running)
                     place = builder.add(place, I64(count))
-        floats = ([*map(builder.sitofp, map(builder.load, own), vector.pieces)] for own in sums)
+        floats = ([*map(builder.sitofp, map(builder.load, own), vector.pieces, strict=True)] for own in sums)
         return context.make_tuple(
             builder, signature.return_type, [cgutils.make_anonymous_struct(builder, pieces) for pieces in floats]
         )

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.simd import aligned, filled, lanes, ldexp, load, masked, maximum, store
-from lightcf.kernels.threads import kernel, spread
+from lightcf.kernels.threads import spread
 from lightcf.kernels.tiles import TILE, four_rows
 
 KEYS = 96  # per block, so that its logits stay in the first-level cache

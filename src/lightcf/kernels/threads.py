@@ -1,4 +1,4 @@
-"""Compiles kernels and spreads them over threads.
+"""Spreads kernels over threads.
 
 Kernels release the GIL and run on ordinary Python threads. Unlike an OpenMP pool these sleep when idle, so
 they get along with PyTorch, threaded servers and busy neighbours. Each call writes only its own rows, so
@@ -6,13 +6,11 @@ results do not depend on the number of threads.
 """
 
 import os
-import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -20,18 +18,10 @@ import numba
 from lightcf.errors import whole_number
 from lightcf.machine import core_limit
 
-SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-
 # Waking a thread costs about as much as this many multiply-adds on data that is not in the cache.
 WORK_PER_THREAD = 1 << 20
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    # Numba's disk cache goes by this name and watches only the kernel's own file, not those of what it calls.
-    function.__qualname__ += f"_{SOURCES:08x}"
-    return numba.njit(function, nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
 
 
 def thread_count() -> int:

@@ -6,9 +6,10 @@ scored exactly.
 
 import numpy as np
 
+from lightcf.kernels.compiling import kernel
 from lightcf.kernels.heap import best_first, holds, offer
 from lightcf.kernels.simd import byte_dots, lanes, load, reaches, store
-from lightcf.kernels.threads import kernel, spread
+from lightcf.kernels.threads import spread
 from lightcf.kernels.tiles import TILE
 
 USERS = 64  # share each tile of items while it is in the cache

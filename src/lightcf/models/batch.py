@@ -37,7 +37,7 @@ class Batch:
         return distinct(self.members, self.table_rows)
 
     @cached_property
-    def local(self) -> "Batch":
+    def local(self) -> Batch:
         """The same batch, numbered by place in `nodes`."""
         users, positives, negatives = self.nodes.inverse.split([len(self), len(self), len(self.negatives)])
         return Batch(users, positives, negatives, len(self.nodes.values), self.team)

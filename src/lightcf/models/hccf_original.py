@@ -47,7 +47,7 @@ class HCCFOriginal(Hypergraph):
 
     def views(self, net: Network) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
         final = layer = net.table
-        incidences = list(map(times, net.graph.sides(layer), self.projections(net)))
+        incidences = list(map(times, net.graph.sides(layer), self.projections(net), strict=True))
         views = []
         for n in range(1, self.layers + 1):
             local = leaky_relu(self.dropped(net.graph, net.draws) @ layer, 0.5)

@@ -15,7 +15,7 @@ from lightcf.ops.rows import scale_rows, take
 # Logits held at a time on the portable path.
 BLOCK = {"cpu": 1 << 22, "cuda": 1 << 27, "mps": 1 << 25}
 
-Labels = tuple[Tensor, Tensor]
+type Labels = tuple[Tensor, Tensor]
 
 
 def _attend(

@@ -7,15 +7,13 @@ leads: it scores, decides and saves for all. A team of one does everything itsel
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed
 
 from lightcf.errors import LightcfError
 from lightcf.ops.memory import empty
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ class Team:
         """Whether each flag is set on any worker."""
         return list(flags) if self.size == 1 else self.total(torch.tensor(flags).int()).bool().tolist()
 
-    def decided(self, decide: Callable[[], Value]) -> Value:
+    def decided[Value](self, decide: Callable[[], Value]) -> Value:
         """What `decide` returns, or raises, on the leader."""
         if self.size == 1:
             return decide()

@@ -49,7 +49,7 @@ def _write_parquet(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) ->
 
 
 def _write_jsonl(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
-    with path.open("w", encoding="utf-8") as file:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
         for batch in chain.from_iterable(table.to_batches(8192) for table in tables):
             file.writelines(json.dumps(row) + "\n" for row in batch.to_pylist())
 

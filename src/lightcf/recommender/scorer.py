@@ -10,7 +10,7 @@ from lightcf.data import Interactions
 from lightcf.errors import LightcfError
 from lightcf.kernels.tiles import TILE
 
-Ranked = tuple[np.ndarray, np.ndarray]  # items and their scores: a row a list, best first, padded with item -1
+type Ranked = tuple[np.ndarray, np.ndarray]  # items and their scores: a row a list, best first, padded with item -1
 
 
 class Filter(NamedTuple):
@@ -21,7 +21,7 @@ class Filter(NamedTuple):
     allowed: np.ndarray
 
     @classmethod
-    def for_one(cls, seen: np.ndarray, allowed: np.ndarray) -> "Filter":
+    def for_one(cls, seen: np.ndarray, allowed: np.ndarray) -> Filter:
         return cls(np.array([[0, len(seen)]], np.int64), seen, allowed)
 
 

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,7 +13,6 @@ from lightcf.kernels.threads import limit_threads, spread
 from lightcf.kernels.tiles import TILE
 from lightcf.recommender.scorer import Block, Filter, History, Ranked, Scorer
 
-Result = TypeVar("Result")
 FEW = 3  # users; up to this many cost less one by one than as a block
 
 
@@ -35,7 +33,7 @@ class Tabulated(Scorer):
         items, scores = zip((np.empty((0, width), np.int32), np.empty((0, width), np.float32)), *parts, strict=True)
         return np.concatenate(items), np.concatenate(scores)
 
-    def by_blocks(self, users: np.ndarray, function: Callable[[slice, Block], Result]) -> list[Result]:
+    def by_blocks[Result](self, users: np.ndarray, function: Callable[[slice, Block], Result]) -> list[Result]:
         """Each thread takes whole blocks, unless there is only one."""
         size = TILE if len(users) > FEW else 1
         blocks = -(-len(users) // size)

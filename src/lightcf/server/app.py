@@ -2,13 +2,13 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
@@ -19,6 +19,8 @@ from lightcf.server.guard import Guard, check_token
 from lightcf.server.live import LiveModel
 
 STATIC = Path(__file__).parent / "static"
+# Not left to `mimetypes`: Windows' registry may call a script plain text, which browsers refuse to run.
+MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(model: str | PathLike[str], *, token: str | None = None, poll_seconds: float = 0.5) -> FastAPI:
@@ -44,15 +46,19 @@ def create_app(model: str | PathLike[str], *, token: str | None = None, poll_sec
         exception_handlers=dict.fromkeys((LightcfError, ValidationError, ClientDisconnect), _refuse),
     )
     add_endpoints(app, live)
-    app.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
-    app.get("/docs", include_in_schema=False)(lambda: FileResponse(STATIC / "docs.html"))
-    app.mount("/static", StaticFiles(directory=STATIC))
+    pages = {"/": STATIC / "index.html", "/docs": STATIC / "docs.html"}
+    for address, file in (pages | {f"/static/{file.name}": file for file in STATIC.iterdir()}).items():
+        app.add_route(address, partial(_send, file), include_in_schema=False)
     app.add_middleware(Guard, token=token)
     if token is not None:
         schema = app.openapi()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"token": []}]
     return app
+
+
+async def _send(file: Path, _: Request) -> Response:
+    return FileResponse(file, media_type=MEDIA_TYPES[file.suffix])
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

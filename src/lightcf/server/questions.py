@@ -1,6 +1,6 @@
 """What a request may hold, and its limits."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
@@ -56,13 +56,11 @@ class Search(Question):
     k: Length = 10
 
 
-Asked = TypeVar("Asked", bound=Question)
-
 # In a query string a list is a repeated parameter: user=a&user=b.
 LIST_PARAMETERS = {"users": "user", "history": "history", "only": "only", "exclude": "exclude"}
 
 
-def from_query(kind: type[Asked], request: Request) -> Asked:
+def from_query[Asked: Question](kind: type[Asked], request: Request) -> Asked:
     """FastAPI's own parameter handling would take a good part of a recommendation's time."""
     values: dict[str, Any] = dict(request.query_params.multi_items())
     for field, parameter in LIST_PARAMETERS.items():
@@ -72,7 +70,7 @@ def from_query(kind: type[Asked], request: Request) -> Asked:
     return kind.model_validate(values)
 
 
-async def from_body(kind: type[Asked], request: Request) -> Asked:
+async def from_body[Asked: Question](kind: type[Asked], request: Request) -> Asked:
     body = bytearray()
     _check_size(int(request.headers.get("content-length", 0)))
     async for chunk in request.stream():

@@ -55,7 +55,7 @@ class Schedule(NamedTuple):
     every: int
 
     @classmethod
-    def of(cls, plan: Plan, cells: list[Cell]) -> "Schedule":
+    def of(cls, plan: Plan, cells: list[Cell]) -> Schedule:
         """Unless asked otherwise, the equal-updates reading is the latest that costs no run a further step."""
         epochs = plan.epochs or min(filter(None, (cell.training.epochs for cell in cells)), default=USUAL_EPOCHS)
         longest = plan.max_epochs or plan.epochs or max(epochs, USUAL_MAX_EPOCHS)

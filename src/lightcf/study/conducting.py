@@ -25,7 +25,7 @@ from lightcf.training.former import without_added
 RESULTS_SINCE = "0.1.0"  # the last release that changed what given settings lead to
 
 log = logging.getLogger("lightcf")
-Folder = str | PathLike[str]
+type Folder = str | PathLike[str]
 
 
 class Task(NamedTuple):
@@ -105,7 +105,7 @@ def _study(
     ray: str | None = None,
     gpus: float = 1,
     **options: Any,
-) -> Iterator["Study"]:
+) -> Iterator[Study]:
     if isinstance(data, str | PathLike):
         data, options["data"] = None, str(data)
     plan = Plan.of(study, models=models, **options)

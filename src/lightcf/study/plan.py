@@ -93,7 +93,7 @@ def _reading_option(name: str, value: Any) -> Any:
 
 def _read_file(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8"))
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise LightcfError(f"Cannot read the study file {path}: {error}. Check its path and its TOML.") from None
     if isinstance(values.get("read"), dict):

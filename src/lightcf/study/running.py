@@ -28,7 +28,7 @@ from lightcf.training.validation import CRITERION
 READINGS = {"best": "at convergence", "epochs": "at equal epochs", "updates": "at equal updates"}
 PILOT_STEPS = 4
 
-History = list[dict[str, Any]]
+type History = list[dict[str, Any]]
 
 
 class Outcome(NamedTuple):

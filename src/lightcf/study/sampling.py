@@ -5,8 +5,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from lightcf.study.split import Split
+from lightcf.training.devices import borrowed_torch
 from lightcf.training.samplers import EPOCH_USERS, Sampler
 from lightcf.training.settings import Training
 
@@ -38,7 +40,8 @@ class Samplers:
 
     def _measure(self, training: Training) -> Diagnosis:
         graph, groups = self._split.train.graph, self._split.user_groups
-        epoch = Sampler(graph, training, negatives=False).draw(np.random.default_rng(0))
+        with borrowed_torch(torch.device("cpu")):
+            epoch = Sampler(graph, training, negatives=False).draw(np.random.default_rng(0))
         users = epoch.users.numpy()
         steps = [users[first:last] for first, last in pairwise(epoch.cuts)]
         full = steps[:-1] or steps

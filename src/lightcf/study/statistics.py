@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import combinations
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
@@ -11,8 +11,7 @@ from scipy.special import stdtrit
 
 LEAST_EXPONENT = -16  # of a reported p-value
 
-Key = TypeVar("Key", bound=Hashable)
-Scores = Mapping[int, np.ndarray]  # by seed, each user's value
+type Scores = Mapping[int, np.ndarray]  # by seed, each user's value
 
 
 class Noise(NamedTuple):
@@ -64,7 +63,7 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
     return adjusted
 
 
-def differences(scores: Mapping[Key, Scores], level: float) -> dict[tuple[Key, Key], Difference]:
+def differences[Key: Hashable](scores: Mapping[Key, Scores], level: float) -> dict[tuple[Key, Key], Difference]:
     """Test all pairs as one family. The result has each pair in both orders."""
     family = {(a, b): difference(scores[a], scores[b], level) for a, b in combinations(scores, 2)}
     tested = {}
@@ -74,7 +73,9 @@ def differences(scores: Mapping[Key, Scores], level: float) -> dict[tuple[Key, K
     return tested
 
 
-def winner(rivals: Sequence[Key], tested: Mapping[tuple[Key, Key], Difference], level: float) -> Key | None:
+def winner[Key: Hashable](
+    rivals: Sequence[Key], tested: Mapping[tuple[Key, Key], Difference], level: float
+) -> Key | None:
     """The one that is shown to beat every other, if there is one."""
 
     def beats_all(one: Key) -> bool:

@@ -15,7 +15,7 @@ from lightcf.training.trainer import Trainer
 from lightcf.training.validation import CRITERION
 
 # A tuple is a range on a log scale, and a list is a choice.
-Space = dict[str, tuple[float, float] | list[Any]]
+type Space = dict[str, tuple[float, float] | list[Any]]
 
 RANDOM_TRIALS, UNPRUNED_TRIALS = 5, 3
 BY_MODEL: dict[str, Space] = {

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 import signal
 import threading
 import time
@@ -67,7 +68,7 @@ class Checkpoint:
 @contextmanager
 def deferred_stop() -> Iterator[threading.Event]:
     """Turn the first Ctrl-C or SIGTERM into a flag, so that a step is never cut in half. A second acts at once."""
-    requested = threading.Event()
+    requested, process = threading.Event(), os.getpid()
     in_main_thread = threading.current_thread() is threading.main_thread()
     before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
 
@@ -75,9 +76,11 @@ def deferred_stop() -> Iterator[threading.Event]:
         for number, handler in before.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
-    def request(*_: object) -> None:
+    def request(number: int, _: object) -> None:
         requested.set()
         restore()
+        if os.getpid() != process:  # a forked child has no run to finish
+            signal.raise_signal(number)
 
     for number in before:
         signal.signal(number, request)

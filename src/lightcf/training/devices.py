@@ -1,15 +1,15 @@
 """Choosing a device, and PyTorch's process-wide state during a run."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import cache
 from threading import RLock
 
 import torch
 
 from lightcf.errors import LightcfError
 from lightcf.ops.memory import release
-
-_ONE_RUN_AT_A_TIME = RLock()  # runs in two threads would reseed each other's generator
 
 
 def find_device(name: str) -> torch.device:
@@ -27,19 +27,30 @@ def seed_torch(seed: int, device: torch.device) -> None:
         getattr(torch, device.type).manual_seed(seed)
 
 
+@cache
+def _run_lock(_process: int) -> RLock:
+    """Runs in two threads would reseed each other's generator. A forked child has none of its parent's runs."""
+    return RLock()
+
+
 @contextmanager
 def borrowed_torch(device: torch.device) -> Iterator[None]:
-    """Set PyTorch up for training, and afterwards leave it as it was."""
+    """Set PyTorch up for training, whatever modes the caller is in, and afterwards leave it as it was."""
     with (
-        _ONE_RUN_AT_A_TIME,
+        _run_lock(os.getpid()),
         torch.random.fork_rng([] if device.type == "cpu" else [device.index], device_type=device.type),
         torch.cuda.device(device.index if device.type == "cuda" else -1),
+        torch.inference_mode(False),
         torch.enable_grad(),
+        torch.autocast(device.type, enabled=False),
+        nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu"),  # which slows every call
     ):
-        threads = torch.get_num_threads()
+        threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
         torch.set_num_threads(1)  # its idle OpenMP threads would spin on the cores that the kernels need
+        torch.set_default_dtype(torch.float32)
         try:
             yield
         finally:
             torch.set_num_threads(threads)
+            torch.set_default_dtype(dtype)
             release()

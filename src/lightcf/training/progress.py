@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 SECONDS_BETWEEN_LINES = 10  # where standard error is a file, and a bar cannot be redrawn
 
 log = logging.getLogger("lightcf")
-Report = Callable[[float, int, dict[str, Any] | None], None]
+type Report = Callable[[float, int, dict[str, Any] | None], None]
 
 
 @contextmanager

@@ -34,7 +34,7 @@ class Scaling(NamedTuple):
     sharpening: float = 0
 
     @classmethod
-    def usual(cls, model: Model, settings: Training) -> "Scaling":
+    def usual(cls, model: Model, settings: Training) -> Scaling:
         """The values that were set, and otherwise those that suit the loss."""
         as_given = None not in (settings.length_power, settings.popularity_power)
         usual = FOR_SOFTMAX if model.loss == "softmax" and not as_given else cls(1.0, 0.0, 0.0)
@@ -46,7 +46,7 @@ class Scaling(NamedTuple):
         factors = lengths ** (self.length_power - 1) * np.maximum(data.item_degrees, 1) ** self.popularity_power
         return replace(vectors, items=vectors.items * factors.astype(np.float32)[:, None])
 
-    def improved(self, vectors: Vectors, probe: Probe, settings: Training) -> "Scaling":
+    def improved(self, vectors: Vectors, probe: Probe, settings: Training) -> Scaling:
         """The best on `probe`, in the values that were not set, if that is clearly better."""
 
         def score(values: dict[str, Any]) -> float:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     __version__: str
 
 _EXPORTS = {
-    "data": ["Interactions", "read", "read_dataset", "read_ids", "sample_shop"],
+    "data": ["Events", "Interactions", "read", "read_dataset", "read_ids", "sample_shop"],
     "errors": ["Diverged", "LightcfError", "UnknownId"],
     "fitting": ["fit"],
     "models": [

@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 from lightcf.errors import LightcfError
 from lightcf.files import replacing
 
-VERSION = 1
+VERSION = 2
 
 
 def _checksum(header: str, arrays: dict[str, np.ndarray]) -> np.ndarray:

@@ -1,6 +1,8 @@
 """The map between the user's own ids and row numbers."""
 
-from collections.abc import Iterable, Sequence
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
@@ -11,6 +13,7 @@ import pyarrow.compute as pc
 from lightcf.errors import LightcfError
 
 TEXT = pa.large_string()
+SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff"  # the last have no width
 TAKE = pc.get_function("array_take")  # without the checks of its Python wrapper, which take longer than a short list
 
 
@@ -61,8 +64,21 @@ def id_list(ids: object) -> list[str]:
     return id_list(list(ids) if isinstance(ids, Iterable) and not isinstance(ids, bytes) else [ids])
 
 
+def cleaned(name: str) -> str:
+    """An id without the spaces around it, and with its accents composed."""
+    return unicodedata.normalize("NFC", name.strip(SPACES))
+
+
+def canonical(name: str) -> str:
+    """`cleaned`, and a whole number without the `.0` that a float gave it."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", cleaned(name))
+
+
 class Ids:
-    """Distinct ids as opaque text, in row order. Immutable."""
+    """Distinct ids as opaque text, in row order. Immutable.
+
+    An id that is not found as it is spelled is looked up by its `canonical` spelling.
+    """
 
     def __init__(self, text: pa.Array) -> None:
         self.text = text if text.type == TEXT else text.cast(TEXT)
@@ -70,23 +86,70 @@ class Ids:
     def __len__(self) -> int:
         return len(self.text)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Ids) and self.text.equals(other.text)
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.text.to_pylist())
 
-    @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {name: row for row, name in enumerate(self.text.to_pylist())}
+    def __contains__(self, name: object) -> bool:
+        return self._row(id_text(name)) >= 0
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Ids) and self.text.equals(other.text))
+
+    def __repr__(self) -> str:
+        return f"Ids({len(self):,}: {', '.join(map(repr, self.text[:3].to_pylist()))}{', …' * (len(self) > 3)})"
 
     def rows(self, ids: object) -> np.ndarray:
         """The row of each id, or -1 where it is unknown."""
-        return np.array([self._rows.get(name, -1) for name in id_list(ids)], np.int32)
+        if not isinstance(ids, Ids):
+            return np.array([self._row(name) for name in id_list(ids)], np.int32)
+        rows = _positions(ids.text, self.text)
+        if (rows < 0).any() and (self._respelled or ids._respelled):
+            rows = np.where(rows < 0, _positions(ids._canonical_text(), self._canonical_text()), rows)
+        return rows
+
+    def matching(self, names: object) -> np.ndarray:
+        """Mark the rows of these ids, and of their twins that differ only in spaces or in how accents are encoded."""
+        found = np.zeros(len(self) + 1, bool)
+        wanted = {cleaned(name) for name in id_list(names)}
+        found[self.rows(names)] = found[self.rows(wanted)] = True
+        found[[row for row in self._respelled if cleaned(self.text[row].as_py()) in wanted]] = True
+        return found[:-1]
 
     def unknown(self, names: list[str]) -> list[str]:
-        return [name for name in names if name not in self._rows]
+        return [name for name in names if name not in self]
 
     def take(self, rows: np.ndarray) -> pa.Array:
         return TAKE.call([self.text, as_arrow(rows)])
 
+    def where(self, kept: np.ndarray) -> Ids:
+        """Those that a boolean mask marks."""
+        return self if kept.all() else Ids(self.take(np.flatnonzero(kept)))
+
     def extended(self, more: Ids) -> Ids:
         """These ids in their rows, then those of `more` that are new."""
-        return Ids(pa.concat_arrays([self.text, more.take(np.flatnonzero(self.rows(more) < 0))]))
+        is_new = self.rows(more) < 0
+        return Ids(pa.concat_arrays([self.text, more.where(is_new).text])) if is_new.any() else self
+
+    def _row(self, name: str) -> int:
+        row = self._rows.get(name)
+        return self._rows.get(canonical(name), -1) if row is None else row
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {name: row for row, name in self._respelled.items()} | {name: row for row, name in enumerate(self)}
+
+    @cached_property
+    def _respelled(self) -> dict[int, str]:
+        """The canonical spelling, by row, of the ids that have another."""
+        rows = np.from_dlpack(pc.indices_nonzero(pc.match_substring_regex(self.text, r"\.0+$|[^ -~]|^ | $")))
+        names = zip(rows.tolist(), self.take(rows).to_pylist(), strict=True)
+        return {row: spelling for row, name in names if (spelling := canonical(name)) != name}
+
+    def _canonical_text(self) -> pa.Array:
+        is_respelled = np.zeros(len(self), bool)
+        is_respelled[list(self._respelled)] = True
+        return pc.replace_with_mask(self.text, as_arrow(is_respelled), text_array(list(self._respelled.values())))
+
+
+def _positions(names: pa.Array, among: pa.Array) -> np.ndarray:
+    return np.from_dlpack(pc.coalesce(pc.index_in(names, among), as_arrow(np.array([-1], np.int32))[0]))

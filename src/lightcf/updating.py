@@ -5,11 +5,14 @@ import math
 from typing import Any
 
 from lightcf import auto
-from lightcf.data import Interactions, check_shared_ids, read_later
-from lightcf.data.titles import read_titles
+from lightcf.data import Interactions, read_later
+from lightcf.data.events import Events, Labels
+from lightcf.data.feedback import Feedback
+from lightcf.data.io.titles import read_titles
+from lightcf.data.updates import with_batch, with_restored, without_ids
 from lightcf.errors import LightcfError, whole_number
 from lightcf.fitting import deliver
-from lightcf.ids import Ids, id_list
+from lightcf.ids import id_list
 from lightcf.learning import Learned, Learner
 from lightcf.models import Auto, Method
 from lightcf.recommender import Recommender
@@ -25,42 +28,49 @@ def update(
     *,
     remove_users: Any = (),
     remove_items: Any = (),
+    restore_users: Any = (),
+    restore_items: Any = (),
     titles: Any = None,
     encoding: str | None = None,
     model: type[Method] | None = None,
     epochs: int | None = None,
     **options: Any,
 ) -> Recommender:
-    """Add the interactions in `data`, erase users, retire items, and train on from the old weights.
+    """Add the events in `data`, erase users, retire items, and train on from the old weights.
+
+    Events that the model already holds are not added again, and if nothing changes, nothing is trained. Removed ids
+    stay out of later updates, until they are given as `restore_users` or `restore_items`.
 
     `titles` is a table of new or changed titles, in this `encoding`. The old recommender stays as it is.
     `options` are `fit`'s: `out`, `resume`, `device`, `threads` and `progress`.
     A model defined outside any installed package must be passed as `model`.
     """
     old, about = recommender.data, recommender.about
-    users, items = id_list(remove_users), id_list(remove_items)
-    if data is None and titles is None and not users and not items:
+    removed, restored = (
+        [id_list(ids) for ids in pair] for pair in ((remove_users, remove_items), (restore_users, restore_items))
+    )
+    if data is None and titles is None and not any(removed + restored):
         raise LightcfError("There is nothing to update. Pass new data, or users or items to remove.")
-    merged = old
+    merged = with_restored(old, *restored)
     if data is not None:
-        new = read_later(data, old, "train")
-        check_shared_ids(old.users, old.items, new, update=True)
-        merged = old.union(new)
-    _check_known("user", users, merged.users)
-    _check_known("item", items, merged.items)
-    merged = merged.without(users, items)
+        merged = with_batch(merged, read_later(data, old, "train"))
+    merged = without_ids(merged, *removed)
     if not len(merged):
         raise LightcfError("No liked pair would be left. Remove fewer users or items.")
     if titles is not None:
         merged = merged.retitled(read_titles(titles, merged.items, str(old.report.choices.get("item", "")), encoding))
     hidden = None
     if recommender.hidden is not None:
-        hidden = Interactions(old.users, old.items, recommender.hidden).aligned(merged.users, merged.items).matrix
+        users, items = map(Labels, (old.users, old.items), recommender.hidden.tocoo().coords, strict=True)
+        hidden = Interactions.of(Events.of(users, items).aligned(merged.users, merged.items), Feedback()).matrix
     first_epochs = about.get("first_epochs", about["epochs"])
     length = max(2, math.ceil(EPOCH_SHARE * first_epochs)) if epochs is None else whole_number("epochs", epochs, 1)
 
     def work(learner: Learner) -> Learned:
         learned = Learned(recommender.scorer, about)
+        if merged.events is old.events and epochs is None:
+            log.info("No event was added or removed, so nothing is trained.")
+            return learned
         if about["model"] == Auto.name:
             scorer, facts = auto.renew(learner, learned, old, merged, length)
         else:
@@ -68,15 +78,3 @@ def update(
         return Learned(scorer, facts | {"first_epochs": first_epochs, "updates": about.get("updates", 0) + 1})
 
     return deliver(work, merged, hidden, about["seed"], **options)
-
-
-def _check_known(role: str, names: list[str], ids: Ids) -> None:
-    """An erasure that silently did nothing would be worse than none."""
-    unknown = ids.unknown(names)
-    if unknown and len(unknown) == len(names):
-        raise LightcfError(
-            f"None of the {role}s to remove is in the model. They look like {unknown[:3]}, and the model's like "
-            f"{ids.text[:3].to_pylist()}."
-        )
-    if unknown:
-        log.warning("Not in the model, so not removed: %d %s ids, such as %r.", len(unknown), role, unknown[0])

@@ -8,7 +8,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from lightcf.data import check_shared_ids, read, read_dataset, standard
+from lightcf.data import check_shared_ids, read, read_dataset
+from lightcf.data.io import standard
 from lightcf.errors import LightcfError
 
 TRAIN = "0 1 2 3\n1 2\n"
@@ -99,7 +100,7 @@ def test_data_that_shares_no_ids_is_refused():
     check(newcomers, update=True)
     with pytest.raises(LightcfError, match="user ids"):
         check(newcomers)
-    with pytest.raises(LightcfError, match=r"'17850\.0'.*'17850'"):
-        check(read({"user": ["17850.0"], "item": ["a"]}), update=True)
+    with pytest.raises(LightcfError, match=r"'017850'.*'17850'"):
+        check(read({"user": ["017850"], "item": ["a"]}), update=True)
     with pytest.raises(LightcfError, match="0 of the 1 user ids"):
         check(read({"user": ["a"], "item": ["17850"]}), update=True)

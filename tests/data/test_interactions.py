@@ -32,10 +32,11 @@ def words(data, matrix=None):
     st.sampled_from([0.2, 0.9, 1, 3]),
     st.sampled_from(["random", "last"]),
 )
-def test_a_split_divides_the_pairs_and_leaves_each_user_one(rows, share, by):
+def test_a_split_divides_the_events_and_leaves_each_user_one(rows, share, by):
     data = read(dict(zip(["user", "item", "time"], zip(*rows, strict=True), strict=True)))
     train, test = data.split(share, by=by)
-    assert (train.matrix + test.matrix != data.matrix).nnz == 0
+    assert len(train.events) + len(test.events) == len(rows)
+    assert by == "last" or not train.matrix.multiply(test.matrix).nnz
     assert np.diff(train.matrix.indptr).min() >= 1
     assert train.users == test.users == data.users
     assert train.union(test).fingerprint == data.fingerprint
@@ -90,7 +91,7 @@ def test_erasing_and_compacting_keep_the_rest_aligned():
     data = log("ua vb vc wc xd", weight=[1, 2, 3, 4, 0], time=[5, 6, 7, 8, 9])
     data = read(data, titles={"item": list("abc"), "title": list("ABC")})
     rest = data.without(users=["u", "unknown"], items=["b"])
-    assert (words(rest), rest.matrix.shape) == ("vc wc", (3, 3))
+    assert (words(rest), rest.matrix.shape) == ("vc wc", (3, 2))  # only u had a
     assert (rest.matrix.data.tolist(), rest.times.tolist()) == ([3, 4], [7, 8])
     assert rest.compact().titles.to_pylist() == ["C", None]
 

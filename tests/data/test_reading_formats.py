@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from lightcf.data import id_column, read, sample_shop
+from lightcf.data import read, sample_shop
+from lightcf.data.io import id_column
 from lightcf.errors import LightcfError
 from lightcf.kernels.interning import Interner
 

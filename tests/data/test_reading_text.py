@@ -7,7 +7,8 @@ from compression import gzip, zstd
 
 import pytest
 
-from lightcf.data import read, read_ids, text
+from lightcf.data import read, read_ids
+from lightcf.data.io import text
 from lightcf.errors import LightcfError
 
 CLEAN = "user,item,quantity\nann,tea,2\nbob,café,1.5\nann,café,1\n"

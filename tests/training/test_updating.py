@@ -81,9 +81,9 @@ def test_validation_pairs_stay_hidden(planted):
     ("arguments", "message"),
     [
         ({}, "nothing to update"),
-        ({"remove_users": ["7.0"]}, r"None of the users.*7\.0"),
+        ({"remove_users": ["007"]}, r"None of the users.*007"),
         ({"remove_users": range(120)}, "No liked pair would be left"),
-        ({"data": pairs("1.0 2.0", "3.0 4.0")}, r"2\.0"),
+        ({"data": pairs("01 02", "03 04")}, "02"),
     ],
 )
 def test_mistakes_are_refused(old, arguments, message):

@@ -107,7 +107,7 @@ def choose(learner: Learner, data: Interactions, settings: Auto, valid: Interact
     for label, share in CANDIDATES.items():
         contest.enter(label, share)
         release_memory()
-    labels, reranker, reason = contest.verdict(CAUTION if valid is None and data.times is None else 0)
+    labels, reranker, reason = contest.verdict(CAUTION if valid is None and data.events.times is None else 0)
     log.info("%s", reason)
     about |= {"tried": contest.scores, "skipped": contest.skipped, "reason": reason}
     members = contest.entries if valid is not None else _refitted(learner, contest.origins(labels), train, data)
@@ -141,10 +141,10 @@ def _carved(data: Interactions, seed: int) -> tuple[Interactions, Interactions, 
     Users' latest pairs alone would teach a blend the drift of those weeks, at a great cost on any other question.
     """
     train, held_out = carve(data, HELD_OUT, seed)
-    if data.times is None:
+    if data.events.times is None:
         return train, held_out, held_out
     train, earlier = train.split(HELD_OUT, seed=seed)
-    return train, held_out, Interactions(data.users, data.items, held_out.matrix + earlier.matrix)
+    return train, held_out, held_out.extended(earlier.events, data.feedback)
 
 
 def _refitted(

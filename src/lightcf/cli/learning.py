@@ -21,6 +21,7 @@ from lightcf.cli.options import (
     SamplerName,
     Threads,
     check_output,
+    one_source,
     parse_changes,
     reads_data,
 )
@@ -85,9 +86,8 @@ def fit(
     settings = parse_changes(changes, sampler=sampler, epochs=epochs, budget=budget)
     name = resolve(model, preset, settings)[0].name
     out = out or unused_name(name)
-    check_output(out, data, test, reading.get("titles"))
-    dataset = lightcf.read_dataset(data, **reading)
-    note(*dataset.notes())
+    check_output(out, *data, test, reading.get("titles"))
+    dataset = lightcf.read_dataset(one_source(data), **reading)
     held_out = dataset.test if test is None else read_part(test, dataset.train, "test", reading)
     if held_out is not None:
         check_test(dataset.train, held_out)
@@ -103,11 +103,13 @@ def fit(
 @reads_data
 def update(
     model: ModelFile,
-    new_data: Annotated[str | None, Argument(help="Interactions since the model was trained.")] = None,
+    new_data: Annotated[list[str] | None, Argument(help="New events. They may overlap what the model holds.")] = None,
     *,
     out: Annotated[Path, Option(help="The new model file.")],
     remove_users: Annotated[Path | None, Option(help="A file of user ids to erase, one a line.")] = None,
     remove_items: Annotated[Path | None, Option(help="A file of item ids to retire, one a line.")] = None,
+    restore_users: Annotated[Path | None, Option(help="A file of erased user ids that may come back.")] = None,
+    restore_items: Annotated[Path | None, Option(help="A file of retired item ids that may come back.")] = None,
     epochs: Annotated[int | None, Option(help="Train this long.  [default: a quarter of the first run]")] = None,
     device: Device = "cpu",
     threads: Threads = None,
@@ -116,24 +118,20 @@ def update(
     reading: dict[str, Any],
 ) -> None:
     """Train a model on from its weights, with new data or fewer users and items."""
-    check_output(out, model, new_data, remove_users, remove_items, reading.get("titles"))
+    check_output(
+        out, model, *new_data or (), remove_users, remove_items, restore_users, restore_items, reading.get("titles")
+    )
     if "min_count" in reading:
         raise LightcfError("An update cannot apply --min-count. Fit again for that, or remove ids by list.")
     old = lightcf.load(model)
-    new = None if new_data is None else read_part(new_data, old.data, "train", reading)
-    users = lightcf.read_ids(remove_users, "user", old.data.users) if remove_users else ()
-    items = lightcf.read_ids(remove_items, "item", old.data.items) if remove_items else ()
+    new = read_part(one_source(new_data), old.data, "train", reading) if new_data else None
     options: dict[str, Any] = {"epochs": epochs, "device": device, "threads": threads, "out": out, "resume": resume}
+    options |= {"titles": reading.get("titles"), "encoding": reading.get("encoding")}
+    for verb, users, items in (("remove", remove_users, remove_items), ("restore", restore_users, restore_items)):
+        options[f"{verb}_users"] = lightcf.read_ids(users, "user", old.data.users) if users else ()
+        options[f"{verb}_items"] = lightcf.read_ids(items, "item", old.data.items) if items else ()
     with resumable():
-        recommender = lightcf.update(
-            old,
-            new,
-            remove_users=users,
-            remove_items=items,
-            titles=reading.get("titles"),
-            encoding=reading.get("encoding"),
-            **options,
-        )
+        recommender = lightcf.update(old, new, **options)
     note(f"Saved the model to {out}.")
     print_result(outcome(recommender, recommender.data, out), as_json)
 

@@ -12,7 +12,8 @@ from typer import Argument, Option
 from lightcf.data.options import ReadOptions, flag
 from lightcf.errors import LightcfError
 
-Data = Annotated[str, Argument(help="A file, a benchmark folder or the name of a standard split.")]
+DATA_HELP = "Files, a glob, a folder, the name of a standard split, or - for standard input."
+Data = Annotated[list[str], Argument(help=DATA_HELP)]
 ModelFile = Annotated[Path, Argument(help="A model file.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Cutoffs = Annotated[
@@ -30,6 +31,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     options = {}
     for field in fields(ReadOptions):
         kind = field.type if field.type in (int | None, float | None, bool | None) else str | None
+        kind = list[str] | None if field.name == "event_weights" else kind
         name = f"{flag(field.name)}/{flag('no_' + field.name)}" if kind == bool | None else flag(field.name)
         annotation = Annotated[kind, Option(name, help=field.metadata["help"], show_default=False)]  # type: ignore[valid-type]
         options[field.name] = inspect.Parameter(
@@ -39,12 +41,33 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
         given = {name: arguments.pop(parameter.name) for name, parameter in options.items()}
+        given["event_weights"] = _parse_event_weights(given["event_weights"])
         command(**arguments, reading={name: value for name, value in given.items() if value is not None})
 
     own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "reading"]
     wrapper.__signature__ = inspect.Signature([*own, *options.values()])  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *options.values()]}
     return wrapper
+
+
+def _parse_event_weights(entries: list[str] | None) -> dict[str, float | None] | None:
+    weights = {}
+    for entry in entries or []:
+        name, _, weight = (part.strip() for part in entry.rpartition("="))
+        try:
+            weights[name] = None if weight.lower() == "none" else float(weight)
+        except ValueError:
+            name = ""
+        if not name:
+            raise LightcfError(
+                f"--event takes TYPE=WEIGHT, such as view=0.5, not {entry!r}. --event-col names the column."
+            )
+    return weights or None
+
+
+def one_source(arguments: list[str]) -> str | list[str]:
+    """A command's DATA arguments as a source for `read`."""
+    return arguments[0] if len(arguments) == 1 else arguments
 
 
 def parse_changes(changes: list[str] | None, **flags: Any) -> dict[str, Any]:

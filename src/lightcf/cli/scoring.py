@@ -1,6 +1,5 @@
 """Reading test data for a model, and saying what could not be scored."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lightcf.cli.display import note
@@ -15,13 +14,11 @@ CAVEATS = {
 }
 
 
-def read_part(source: str | Path, train: Interactions, part: str, reading: dict[str, Any]) -> Interactions:
+def read_part(source: str | list[str], train: Interactions, part: str, reading: dict[str, Any]) -> Interactions:
     """A file, or that part of a folder."""
     from lightcf.data import read_later
 
-    data = read_later(source, train, part, **reading)
-    note(*data.report.notes())
-    return data
+    return read_later(source, train, part, **reading)
 
 
 def score(recommender: Recommender, test: Interactions, ks: list[int] | None) -> dict[str, Any]:

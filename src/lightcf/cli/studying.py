@@ -10,7 +10,19 @@ from typer import Argument, Option
 
 import lightcf
 from lightcf.cli.display import note, plain, print_result, print_rows
-from lightcf.cli.options import Changes, Data, Device, Json, Preset, SamplerName, Threads, parse_changes, reads_data
+from lightcf.cli.options import (
+    DATA_HELP,
+    Changes,
+    Data,
+    Device,
+    Json,
+    Preset,
+    SamplerName,
+    Threads,
+    one_source,
+    parse_changes,
+    reads_data,
+)
 from lightcf.data.options import flag
 
 Epochs = Annotated[int | None, Option(help="Train this long, or at least this long with --max-epochs.")]
@@ -21,7 +33,7 @@ Every = Annotated[int | None, Option(help="Epochs between scorings.  [default: 1
 
 @reads_data
 def compare(
-    data: Annotated[str | None, Argument(help="A file, a benchmark folder or the name of a standard split.")] = None,
+    data: Annotated[list[str] | None, Argument(help=DATA_HELP)] = None,
     *,
     out: Annotated[Path, Option(help="The folder for the results. Runs that it holds are not repeated.")],
     study: Annotated[Path | None, Option(help="A TOML study file, which DATA and these options override.")] = None,
@@ -58,15 +70,16 @@ def compare(
     options |= {"preset": preset, "settings": parse_changes(changes), "baselines": baselines, "ablations": ablations}
     options |= {"epochs": epochs, "updates": updates, "max_epochs": max_epochs, "patience": patience, "every": every}
     options |= {"test": test, "read": reading, "ray": ray, "gpus": gpus, "device": device, "threads": threads}
+    source = one_source(data) if data else None
     if estimate:
-        left = estimated(data, _names(models), out=out, **options)
+        left = estimated(source, _names(models), out=out, **options)
         least, most = left.pop("seconds")
         if left["untimed"]:
             note(f"The estimate leaves out the time of {', '.join(left['untimed'])}.")
         print_result(left | {"least_seconds": round(least), "most_seconds": round(most)}, as_json)
         return
     try:
-        results = lightcf.compare(data, _names(models), out=out, **options)
+        results = lightcf.compare(source, _names(models), out=out, **options)
     except KeyboardInterrupt:
         note("Stopped. Finished runs are kept: to carry on, repeat the command.")
         raise
@@ -104,7 +117,9 @@ def tune(
     settings = parse_changes(changes, sampler=sampler)
     options: dict[str, Any] = {"preset": preset, "settings": settings, "read": reading, "match_pairs": False}
     options |= {"epochs": epochs, "max_epochs": max_epochs, "patience": patience, "every": every}
-    found = lightcf.tune(data, model, trials=trials, out=out, seed=seed, device=device, threads=threads, **options)
+    found = lightcf.tune(
+        one_source(data), model, trials=trials, out=out, seed=seed, device=device, threads=threads, **options
+    )
     if as_json:
         print_result(found, as_json)
         return
@@ -112,6 +127,7 @@ def tune(
     flags = [f"--model {model}", *[f"--preset {preset}"] * bool(preset), f"--epochs {found['settings']['epochs']}"]
     flags += [f"--set {name}={value}" for name, value in (settings | found["tuned"]).items()]
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    flags += [quote(["--event", f"{name}={weight}"]) for name, weight in reading.pop("event_weights", {}).items()]
     for name, value in reading.items():
         flags.append(flag("no_" * (not value) + name) if type(value) is bool else quote([flag(name), str(value)]))
     print(plain(f"\nTo train it: lightcf fit DATA {' '.join(flags)}"))

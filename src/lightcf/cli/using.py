@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import lightcf
-from lightcf.cli.display import note, print_result, print_tables
-from lightcf.cli.options import Cutoffs, Json, ModelFile, check_output, reads_data
+from lightcf.cli.display import note, print_result, print_rows, print_tables
+from lightcf.cli.options import Cutoffs, Json, ModelFile, check_output, one_source, reads_data
 from lightcf.cli.scoring import read_part, score
 from lightcf.errors import LightcfError
 
@@ -18,7 +18,7 @@ Exclude = Annotated[Path | None, Option(help="A file of item ids, one a line: ne
 
 @reads_data
 def inspect(
-    source: Annotated[str, Argument(metavar="DATA|MODEL", help="Interaction data or a model file.")],
+    sources: Annotated[list[str], Argument(metavar="DATA...|MODEL", help="Interaction data or a model file.")],
     *,
     as_json: Json = False,
     reading: dict[str, Any],
@@ -26,24 +26,32 @@ def inspect(
     """Say what was read, merged and dropped, or what a model holds."""
     from lightcf.archive import is_ours
 
-    if Path(source).suffix == ".safetensors" or is_ours(Path(source)):
+    source = one_source(sources)
+    if isinstance(source, str) and (Path(source).suffix == ".safetensors" or is_ours(Path(source))):
         recommender = lightcf.load(source)
         note(*recommender.about["warnings"])
         summary = recommender.data.summary()
         del summary["report"]
-        print_result(summary | recommender.about, as_json)
+        _print_summary(summary | recommender.about, as_json)
         return
     dataset = lightcf.read_dataset(source, **reading)
-    note(*dataset.notes())
     parts = {"valid": dataset.valid, "test": dataset.test}
     sizes = {f"{name}_interactions": part.seen.nnz for name, part in parts.items() if part is not None}
-    print_result(dataset.train.summary() | sizes, as_json)
+    _print_summary(dataset.train.summary() | sizes, as_json)
+
+
+def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
+    print_result(summary, as_json)
+    if summary["event_weights"] and not as_json:
+        print()
+        weights = summary["event_weights"].items()
+        print_rows([("event", "weight"), *((name, "left out" if w is None else f"{w:g}") for name, w in weights)])
 
 
 @reads_data
 def evaluate(
     model: ModelFile,
-    test: Annotated[str, Argument(help="A file of test pairs, or a folder or standard split that has one.")],
+    test: Annotated[list[str], Argument(help="Files of test pairs, or a folder or standard split that has one.")],
     *,
     k: Cutoffs = None,
     as_json: Json = False,
@@ -51,7 +59,7 @@ def evaluate(
 ) -> None:
     """Score a model on test data."""
     recommender = lightcf.load(model)
-    print_result(score(recommender, read_part(test, recommender.data, "test", reading), k), as_json)
+    print_result(score(recommender, read_part(one_source(test), recommender.data, "test", reading), k), as_json)
 
 
 def recommend(

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lightcf.data.checks import check_shared_ids as check_shared_ids
+    from lightcf.data.events import Events as Events
     from lightcf.data.interactions import Interactions as Interactions
-    from lightcf.data.lists import read_ids as read_ids
+    from lightcf.data.io.lists import read_ids as read_ids
     from lightcf.data.options import ReadOptions as ReadOptions
     from lightcf.data.reading import Dataset as Dataset
     from lightcf.data.reading import read as read
@@ -19,12 +20,13 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "Dataset": "reading",
+    "Events": "events",
     "Interactions": "interactions",
     "ReadOptions": "options",
     "check_shared_ids": "checks",
     "read": "reading",
     "read_dataset": "reading",
-    "read_ids": "lists",
+    "read_ids": "io.lists",
     "read_later": "reading",
     "sample_shop": "sample",
 }

@@ -18,7 +18,7 @@ def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *,
     for role, known, ids in (("item", known_items, other.items), ("user", known_users, other.users)):
         enough = FEWEST_SHARED * min(len(ids), len(known))
         shared = np.count_nonzero(known.rows(ids) >= 0)
-        if shared >= enough:
+        if shared >= enough:  # an empty batch too
             continue
         spellings = {_loose(name): name for name in known.text.to_pylist()}
         twins = [(name, spellings[_loose(name)]) for name in ids.text.to_pylist() if _loose(name) in spellings]

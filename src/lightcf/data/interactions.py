@@ -1,76 +1,95 @@
-"""Who liked what: id maps and a sparse matrix."""
+"""Who liked what: the pairs that a log's events add up to."""
 
 import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
+from lightcf.data import merging, splits
+from lightcf.data.aggregate import is_positive, pair_values
 from lightcf.data.arrays import take_or_null
+from lightcf.data.events import Events
+from lightcf.data.feedback import Feedback, Weighting
+from lightcf.data.ledger import Ledger
 from lightcf.data.normalising import normalised
-from lightcf.data.options import hint
-from lightcf.data.pairs import Pairs, Weighting
 from lightcf.data.report import Report
-from lightcf.data.splits import SplitBy, held_out
-from lightcf.errors import LightcfError
-from lightcf.ids import Ids
+from lightcf.errors import LightcfError, whole_number
+from lightcf.ids import Ids, as_arrow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Interactions:
-    """Distinct user-item pairs. Make one with `lightcf.read`.
+    """The distinct user-item pairs of some `events`. Make one with `lightcf.read`.
 
-    `matrix` holds the liked pairs with their raw weights, and `times` their latest times (NaN where unknown).
-    `disliked` marks with 1 the pairs that were seen but not liked. They keep their own totals and times, so that
-    a later return can net off a purchase, and a split by time can leave later ones out.
+    `matrix` holds the liked pairs with their weights, and `disliked` marks those that were seen but not liked.
+    Splitting, filtering and joining act on the events, whose pairs are then worked out again under `feedback`.
     """
 
-    users: Ids
-    items: Ids
-    matrix: csr_array
-    disliked: csr_array = field(default=cast(csr_array, None))
-    times: np.ndarray | None = None
+    events: Events
+    values: np.ndarray  # of each pair, in the events' order; above 0 for a like
+    feedback: Feedback = field(default_factory=Feedback)
     titles: pa.Array | None = None
-    weighting: Weighting = "none"
-    disliked_weights: np.ndarray | None = None
-    disliked_times: np.ndarray | None = None
     report: Report = field(default_factory=Report)
+    ledger: Ledger = field(default_factory=Ledger)
+    unfiltered: Interactions | None = None  # what `min_count` was applied to
 
     def __post_init__(self) -> None:
-        if self.disliked is None:
-            object.__setattr__(self, "disliked", csr_array(self.matrix.shape, dtype=np.float32))
-        for part in (self.matrix, self.disliked):  # the kernels trust all of this
-            kinds = part.format, part.shape, part.dtype, part.indptr.dtype, part.indices.dtype
-            if kinds != ("csr", (len(self.users), len(self.items)), "f4", "i4", "i4") or not part.has_canonical_format:
-                raise LightcfError("This matrix is not in the form that Interactions holds. Pass it to lightcf.read.")
+        if not isinstance(self.events, Events):
+            raise LightcfError("Interactions are made of events. Pass a matrix or a table to lightcf.read.")
 
     @classmethod
-    def from_pairs(cls, users: Ids, items: Ids, liked: Pairs, disliked: Pairs, **fields: Any) -> Interactions:
-        """Assemble from pairs that are sorted and distinct."""
-        shape = len(users), len(items)
-        marks = replace(disliked, weights=None).matrix(shape)
-        return cls(
-            users,
-            items,
-            liked.matrix(shape),
-            marks,
-            liked.times,
-            disliked_weights=disliked.weights,
-            disliked_times=disliked.times,
-            **fields,
-        )
+    def of(cls, events: Events, feedback: Feedback, **fields: Any) -> Self:
+        """Work out the pairs of `events`."""
+        return cls(events, pair_values(events, feedback), feedback, **fields)
 
     def __len__(self) -> int:
         return self.matrix.nnz
 
     def __repr__(self) -> str:
         return f"Interactions({len(self.users):,} users, {len(self.items):,} items, {len(self):,} liked pairs)"
+
+    @property
+    def users(self) -> Ids:
+        return self.events.users
+
+    @property
+    def items(self) -> Ids:
+        return self.events.items
+
+    @property
+    def weighting(self) -> Weighting:
+        """What the weights in `matrix` are."""
+        return "amount" if self.events.types is not None else self.feedback.weighting
+
+    @cached_property
+    def matrix(self) -> csr_array:
+        """Users × items, with the weight of each liked pair."""
+        liked = self.values > 0
+        return self._matrix(liked, self.values if liked.all() else self.values[liked])
+
+    @cached_property
+    def disliked(self) -> csr_array:
+        """Users × items, with 1 for each pair that was seen but not liked."""
+        if len(self) == len(self.values):
+            return csr_array(self.matrix.shape, dtype=np.float32)
+        return self._matrix(self.values <= 0, np.ones(len(self.values) - len(self), np.float32))
+
+    @cached_property
+    def seen(self) -> csr_array:
+        """Has an entry for every pair, liked or not."""
+        return self.matrix + self.disliked if self.disliked.nnz else self.matrix
+
+    @cached_property
+    def times(self) -> np.ndarray | None:
+        """The latest time of each pair in `matrix`, or NaN."""
+        return self._latest_times()
 
     @cached_property
     def strengths(self) -> np.ndarray:
@@ -103,146 +122,146 @@ class Interactions:
         return np.sqrt(np.maximum(self.graph.sum(0), 1e-12))
 
     @cached_property
-    def seen(self) -> csr_array:
-        """Has an entry for every pair, liked or not."""
-        return self.matrix + self.disliked if self.disliked.nnz else self.matrix
-
-    @cached_property
     def fingerprint(self) -> str:
-        """A digest of the ids, pairs, weights and times."""
-        digest = hashlib.sha256(json.dumps([self.users.text.to_pylist(), self.items.text.to_pylist()]).encode())
+        """A digest of the ids, pairs, weights and latest times."""
+        digest = hashlib.sha256(json.dumps([list(self.users), list(self.items)]).encode())
         for matrix in (self.matrix, self.disliked):
             digest.update(matrix.indptr.astype("<i4", copy=False).data)
             digest.update(matrix.indices.astype("<i4", copy=False).data)
         digest.update(self.matrix.data.astype("<f4", copy=False).data)
-        if self.times is not None:
-            digest.update(self.times.astype("<f8", copy=False).data)
+        if (times := self._latest_times()) is not None:
+            digest.update(times.astype("<f8", copy=False).data)
         return digest.hexdigest()
 
     def summary(self) -> dict[str, Any]:
-        """Counts and the reader's report, ready for JSON."""
+        """Counts, the weight of each type of event and the reader's report, ready for JSON."""
         return {
             "users": len(self.users),
             "items": len(self.items),
-            "interactions": len(self) + self.disliked.nnz,
+            "events": len(self.events),
+            "interactions": len(self.values),
             "liked": len(self),
             "disliked": self.disliked.nnz,
             "density": len(self) / max(len(self.users) * len(self.items), 1),
             "weighting": self.weighting,
-            "has_times": self.times is not None,
+            "min_rating": self.feedback.min_rating,
+            "event_weights": self.feedback.event_weights,
+            "has_times": self.events.times is not None,
+            "baskets": None if self.events.baskets is None else len(self.events.baskets.ids),
             "titles": 0 if self.titles is None else len(self.titles) - self.titles.null_count,
             "fingerprint": self.fingerprint,
             "report": self.report.as_dict(),
         }
 
-    def split(
-        self, test: float | datetime = 0.2, *, seed: int = 0, by: SplitBy = "random"
-    ) -> tuple[Interactions, Interactions]:
-        """Divide into training and test pairs, which both keep all ids.
+    def to_arrow(self) -> pa.Table:
+        """The liked pairs as a table of user, item, weight and, if there are times, the latest time in seconds."""
+        users, items = self.matrix.tocoo().coords
+        columns = {"user": self.users.take(users), "item": self.items.take(items), "weight": as_arrow(self.matrix.data)}
+        return pa.table(columns if self.times is None else columns | {"time": as_arrow(self.times)})
 
-        "random" and "last" (the latest) hold out a share of each user's pairs, or a count if `test` is an int, and
-        leave every user at least one. "time" holds out all pairs from one cut-off on: a share, a count or a date.
+    def to_pandas(self) -> Any:
+        """`to_arrow` as a pandas data frame."""
+        return self.to_arrow().to_pandas()
+
+    def split(self, test: float | date = 0.2, *, seed: int = 0, by: splits.SplitBy = "random") -> tuple[Self, Self]:
+        """Divide into a training and a test part, which both keep all ids.
+
+        "random" holds out a share of each user's liked pairs, with all their events. "last" holds out a share of each
+        user's latest events. For both, an int `test` is a count, and every user keeps one. "time" holds out all events
+        from one moment on: a date, or that of a share or a count of the events.
         """
-        is_test = held_out(self.matrix.indptr, self.times, test, seed, by)
-        liked, disliked = self._pairs()
-        is_later = np.zeros(len(disliked), bool)
-        if by != "random" and self.times is not None and disliked.times is not None:
-            cutoffs = np.full(len(self.users), np.inf)
-            np.fmin.at(cutoffs, liked.users[is_test], self.times[is_test])
-            is_later = disliked.times >= (cutoffs.min() if by == "time" else cutoffs[disliked.users])
-        return self._with(liked[~is_test], disliked[~is_later]), self._with(liked[is_test], disliked[is_later])
-
-    def aligned(self, users: Ids, items: Ids) -> Interactions:
-        """The same pairs on other id maps, without those whose user or item is not there."""
-        if users == self.users and items == self.items:
-            return self
-        user_rows, item_rows = users.rows(self.users), items.rows(self.items)
-        liked, disliked = (pairs.renumbered(user_rows, item_rows).merged("amount") for pairs in self._pairs())
-        titles = None if self.titles is None else take_or_null(self.titles, self.items.rows(items))
-        return self._with(liked, disliked, users=users, items=items, titles=titles)
-
-    def compact(self) -> Interactions:
-        """Drop the users and items that have no pair at all."""
-        users = np.diff(self.matrix.indptr + self.disliked.indptr) > 0
-        items = np.zeros(len(self.items), bool)
-        items[self.matrix.indices] = items[self.disliked.indices] = True
-        return self._keeping(users, items)
-
-    def without(self, users: Iterable[object] = (), items: Iterable[object] = ()) -> Interactions:
-        """Erase these users and items, ids included. Unknown ids are ignored."""
-
-        def others(ids: Ids, erased: Iterable[object]) -> np.ndarray:
-            return ~np.isin(np.arange(len(ids)), ids.rows(erased))
-
-        return self._keeping(others(self.users, users), others(self.items, items))
-
-    def k_core(self, k: int) -> Interactions:
-        """The largest part in which every user and every item has at least `k` liked pairs."""
-        pairs = replace(Pairs.of(self.matrix), weights=None)
-        while True:
-            users = np.bincount(pairs.users, minlength=len(self.users)) >= k
-            items = np.bincount(pairs.items, minlength=len(self.items)) >= k
-            kept = users[pairs.users] & items[pairs.items]
-            if kept.all():
-                return self._keeping(users, items)
-            pairs = pairs[kept]
-
-    def union(self, other: Interactions) -> Interactions:
-        """Add later data. Known ids keep their rows and new ones follow.
-
-        Amounts of a pair in both add up. Otherwise the later data decides its rating and whether it is liked.
-        The kind of weight stays as it is here, and a new pair with no weight gets the median one.
-        """
-        weighting = self.weighting
-        if {weighting, other.weighting} == {"amount", "rating"}:
-            raise LightcfError(
-                f"The earlier data has {weighting}s and the new data has {other.weighting}s, which cannot be merged. "
-                f"Name the right column with {hint('weight')}, or read none with {hint('weight', 'none')}."
-            )
-        users, items = self.users.extended(other.users), self.items.extended(other.items)
-        old, new = self.aligned(users, items), other.aligned(users, items)
-        (old_liked, old_disliked), (new_liked, new_disliked) = old._pairs(), new._pairs()
-        if "none" in (weighting, other.weighting):
-            if weighting == "rating":  # a bare event says less than a rating
-                new_liked = new_liked[~np.isin(new_liked.keys(), (old_liked + old_disliked).keys())]
-            new_liked = replace(
-                new_liked, weights=np.full(len(new_liked), np.median(old.matrix.data) if len(old) else 1)
-            )
-        if weighting == "amount":
-            both = (old_liked + old_disliked + new_liked + new_disliked).merged("amount")
-            is_liked = cast(np.ndarray, both.weights) > 0
-            liked, disliked = both[is_liked], both[~is_liked]
+        splits.check_split(self.events, test, by)
+        rng = np.random.default_rng(whole_number("seed", seed, 0))
+        if by == "time" and self.unfiltered is not None:  # who has enough pairs must not depend on the future
+            past, future = self.unfiltered.split(test, by=by)
+            core = past.k_core(self.report.min_count or 1).aligned(past.users, past.items)
+            return self._with(core.events), self._with(future.events)
+        if by == "time" or isinstance(test, date):
+            is_test = splits.later_events(self.events, is_positive(self.events, self.feedback), test)
+        elif by == "last":
+            is_test = splits.latest_events(self.events, is_positive(self.events, self.feedback), test, rng)
         else:
-            restated = (new_liked + new_disliked).keys()
-            # A restated pair stays at no weight, so that its time still counts if that is the later one.
-            old_liked = replace(old_liked, weights=old.matrix.data * ~np.isin(old_liked.keys(), restated))
-            liked = (old_liked + new_liked).merged("amount")
-            liked = liked[cast(np.ndarray, liked.weights) > 0]
-            disliked = (old_disliked[~np.isin(old_disliked.keys(), restated)] + new_disliked).merged("amount")
-        return old._with(liked, disliked).retitled(new.titles)
+            is_test = splits.random_pairs(self.events, self.values > 0, test, rng)
+        return self._with(self.events[~is_test]), self._with(self.events[is_test])
 
-    def retitled(self, titles: pa.Array | None) -> Interactions:
+    def aligned(self, users: Ids, items: Ids) -> Self:
+        """The same data on other ids, without the events whose user or item is not there."""
+        return self._with(self.events.aligned(users, items))
+
+    def compact(self) -> Self:
+        """The same data without the users and items that have no event."""
+        events = self.events.compact()
+        if (len(events.users), len(events.items)) == self.matrix.shape:
+            return self
+        return replace(self, events=events, titles=self._titles_of(events.items), unfiltered=None)
+
+    def without(self, users: Iterable[object] = (), items: Iterable[object] = ()) -> Self:
+        """Erase these users and items, ids included, and the items that only those users had."""
+        kept_users, kept_items = ~self.users.matching(users), ~self.items.matching(items)
+        is_theirs, rows = self.events.per_user(~kept_users), self.events.item_rows
+        shared = np.ones(len(self.items), bool)
+        shared[rows[is_theirs]] = False
+        shared[rows[~is_theirs]] = True
+        return self._with(self.events.keeping(kept_users, kept_items & shared))
+
+    def k_core(self, k: int) -> Self:
+        """The largest part in which every user and every item has at least `k` liked pairs."""
+        user_rows, item_rows = self.matrix.tocoo().coords
+        while True:
+            users = np.bincount(user_rows, minlength=len(self.users)) >= k
+            items = np.bincount(item_rows, minlength=len(self.items)) >= k
+            if (kept := users[user_rows] & items[item_rows]).all():
+                return self._with(self.events.keeping(users, items))
+            user_rows, item_rows = user_rows[kept], item_rows[kept]
+
+    def union(self, later: Interactions) -> Self:
+        """Add the events of `later` that are not here yet. Known ids keep their rows, and new ones follow.
+
+        The rules for likes stay as they are here. `lightcf.update` also remembers what was applied and removed.
+        """
+        events = merging.new_events(self.events, later.events)
+        return self.extended(events, self.feedback.extended(later.feedback)).retitled_like(later)
+
+    def extended(self, events: Events, feedback: Feedback) -> Self:
+        """Add all these events, and work out every pair under `feedback`."""
+        held = merging.without_restated(self.events, events) if feedback.weighting == "rating" else self.events
+        joined = merging.concat(held, events)
+        return replace(self, feedback=feedback)._with(joined)
+
+    def retitled(self, titles: pa.Array | None) -> Self:
         """With these titles, one for each item. Where one is null, the item keeps its own."""
         if titles is None:
             return self
         return replace(self, titles=titles if self.titles is None else titles.fill_null(self.titles.cast(titles.type)))
 
-    def _pairs(self) -> tuple[Pairs, Pairs]:
-        """The liked and the disliked pairs."""
-        weights = np.zeros(self.disliked.nnz) if self.disliked_weights is None else self.disliked_weights
-        return Pairs.of(self.matrix, self.times), replace(Pairs.of(self.disliked, self.disliked_times), weights=weights)
+    def retitled_like(self, other: Interactions) -> Self:
+        """With the titles that `other` has for these items."""
+        return self.retitled(other._titles_of(self.items))
 
-    def _with(self, liked: Pairs, disliked: Pairs, **changes: Any) -> Interactions:
-        kept = {name: getattr(self, name) for name in ("users", "items", "titles", "weighting", "report")}
-        return Interactions.from_pairs(liked=liked, disliked=disliked, **kept | changes)
-
-    def _keeping(self, users: np.ndarray, items: np.ndarray) -> Interactions:
-        if users.all() and items.all():
+    def _with(self, events: Events) -> Self:
+        if events is self.events:
             return self
-        user_rows, item_rows = (np.where(kept, kept.cumsum(dtype=np.int32) - 1, -1) for kept in (users, items))
-        liked, disliked = (pairs.renumbered(user_rows, item_rows) for pairs in self._pairs())
-        users, items = np.flatnonzero(users), np.flatnonzero(items)
-        titles = None if self.titles is None else take_or_null(self.titles, items)
-        return self._with(
-            liked, disliked, users=Ids(self.users.take(users)), items=Ids(self.items.take(items)), titles=titles
+        values, titles = pair_values(events, self.feedback), self._titles_of(events.items)
+        return replace(self, events=events, values=values, titles=titles, unfiltered=None)
+
+    def _titles_of(self, items: Ids) -> pa.Array | None:
+        return (
+            self.titles
+            if self.titles is None or items == self.items
+            else take_or_null(self.titles, self.items.rows(items))
         )
+
+    def _matrix(self, pairs: np.ndarray, values: np.ndarray) -> csr_array:
+        """Where every event is one of the `pairs`, the matrix shares the events' arrays."""
+        events, shape = self.events, (len(self.users), len(self.items))
+        if len(values) == len(events):
+            return csr_array((values, events.item_rows, events.starts), shape)
+        chosen = events.pair_starts()
+        chosen[chosen] = pairs
+        return csr_array((values, events.item_rows[chosen], events.starts_among(chosen)), shape)
+
+    def _latest_times(self) -> np.ndarray | None:
+        times = self.events.times
+        if times is None or len(self) == len(times):
+            return times
+        return times[np.roll(self.events.pair_starts(), -1)][self.values > 0]

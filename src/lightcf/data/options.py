@@ -7,13 +7,13 @@ from typing import Any
 
 from lightcf.errors import LightcfError
 
-ROLES = ("user", "item", "weight", "time")
+ROLES = ("user", "item", "weight", "time", "event", "basket")
 FORMATS = ("delimited", "lines", "parquet", "jsonl", "excel", "pickle")
 
 
 def flag(option: str) -> str:
     """The command-line spelling of an option."""
-    return f"--{option}-col" if option in ROLES else "--" + option.replace("_", "-")
+    return f"--{option}-col" if option in ROLES else "--" + option.replace("event_weights", "event").replace("_", "-")
 
 
 def hint(option: str, value: object = None) -> str:
@@ -37,6 +37,12 @@ class ReadOptions:
     item: str | int | None = _option("Column of item ids.")
     weight: str | int | None = _option("Column of weights or ratings; 'none' for no weights.")
     time: str | int | None = _option("Column of times; 'none' for no times.")
+    event: str | int | None = _option("Column of event types, such as view and purchase; 'none' for no types.")
+    basket: str | int | None = _option("Column of orders or visits; 'none' for no baskets.")
+    event_weights: dict[str, float | None] | None = _option(  # noqa: RUF009
+        "The weight of a type of event, as TYPE=WEIGHT or TYPE=none; may repeat."
+    )
+    weighting: str | None = _option("What the weights are: 'rating' or 'amount'.")
     min_rating: float | None = _option("The lowest rating that counts as a like.")
     min_count: int | None = _option("Keep only users and items with at least this many liked pairs (k-core).")
     titles: str | PathLike[str] | None = _option("A second file with item ids and their titles.")  # noqa: RUF009
@@ -49,14 +55,29 @@ class ReadOptions:
     sheet: str | int | None = _option("The sheet of a workbook: its name, or its position from 1.")
 
     def declines(self, role: str) -> bool:
-        """Whether the weights or the times are to be left unread."""
+        """Whether an optional column is to be left unread."""
         choice = getattr(self, role)
-        return role in ("weight", "time") and isinstance(choice, str) and choice.lower() == "none"
+        return role not in ("user", "item") and isinstance(choice, str) and choice.lower() == "none"
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):
             raise LightcfError(f"Unknown format {self.format!r}. For {hint('format')}, use {', '.join(FORMATS)}.")
         if self.decimal not in (None, ".", ","):
             raise LightcfError(f"{hint('decimal')} must be '.' or ',', not {self.decimal!r}.")
+        if self.weighting not in (None, "rating", "amount") or (
+            self.weighting == "amount" and self.min_rating is not None
+        ):
+            raise LightcfError(f"{hint('weighting')} must be 'rating' or, without {flag('min_rating')}, 'amount'.")
+        if self.min_rating is not None and not _is_finite(self.min_rating):
+            raise LightcfError(f"{hint('min_rating')} must be a finite number, not {self.min_rating!r}.")
+        weights = {} if self.event_weights is None else self.event_weights
+        if not isinstance(weights, dict) or not all(
+            isinstance(name, str) and (weight is None or _is_finite(weight)) for name, weight in weights.items()
+        ):
+            raise LightcfError(f"{hint('event_weights')} takes types and their finite weights, not {weights!r}.")
         if self.min_count is not None and not (isinstance(self.min_count, Real) and self.min_count >= 1):
             raise LightcfError(f"{hint('min_count')} must be 1 or more, not {self.min_count}.")
+
+
+def _is_finite(number: Any) -> bool:
+    return isinstance(number, Real) and abs(float(number)) < 1e30

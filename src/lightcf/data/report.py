@@ -1,5 +1,6 @@
 """The account of what a reader found, merged and dropped."""
 
+import logging
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -20,7 +21,6 @@ class Report:
     choices: dict[str, str | int] = field(default_factory=dict)  # the columns as options, for reading later data
     rows: int = 0
     merged: int = 0
-    min_rating: float | None = None
     min_count: int | None = None
     dropped: dict[str, int] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
@@ -31,6 +31,16 @@ class Report:
             self.dropped[reason] = self.dropped.get(reason, 0) + int(count)
 
     def notes(self) -> list[str]:
+        """The account in sentences."""
+        return self._facts() + self._warnings()
+
+    def log(self) -> None:
+        """Send the notes to the `lightcf` logger: as warnings where something was left out or assumed."""
+        for level, notes in ((logging.INFO, self._facts()), (logging.WARNING, self._warnings())):
+            for note in notes:
+                logging.getLogger("lightcf").log(level, "%s", note)
+
+    def _facts(self) -> list[str]:
         notes = []
         if self.format:
             columns = ", ".join(f"{role} = {name}" for role, name in self.columns.items())
@@ -38,8 +48,14 @@ class Report:
             notes.append(f"Read {count} from {self.source} ({columns or self.format}).")
         if self.merged:
             notes.append(f"Merged {counted(self.merged, 'row')} that repeated a user-item pair.")
-        notes += [f"Left out {reason}: {count:,}." for reason, count in self.dropped.items()]
-        return notes + self.remarks
+        return notes
+
+    def _warnings(self) -> list[str]:
+        return [f"Left out {reason}: {count:,}." for reason, count in self.dropped.items()] + self.remarks
+
+    def stored(self) -> dict[str, Any]:
+        """The fields that a model keeps, for reading later data. They hold no real user's or item's id."""
+        return {name: getattr(self, name) for name in ("format", "choices", "min_count")}
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

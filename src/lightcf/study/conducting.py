@@ -111,8 +111,6 @@ def _study(
     plan = Plan.of(study, models=models, **options)
     plan = plan if data is None else plan.model_copy(update={"data": None})
     split = Split(data, plan, test, tested=tested)
-    for note in split.notes:
-        log.info("%s", note)
     cells = cells_of(plan, split)
     with workers(split, str(device), threads, ray, gpus) as pool:
         yield Study(plan, split, cells, Schedule.of(plan, cells), Store(Path(out)), pool)

@@ -49,7 +49,6 @@ class Split:
             if not len(part):
                 raise LightcfError(f"The {name} part has no pairs. A study needs more pairs for each user.")
             check_shared_ids(train.users, train.items, part)
-        self.notes = data.notes()
         self.train = train = beside_validation(train, valid)
         self.valid = valid
         self.parts: dict[str, dict[str, Any]] = {

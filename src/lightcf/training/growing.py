@@ -7,7 +7,9 @@ from lightcf.data import Interactions
 
 def grown(table: np.ndarray, old: Interactions, new: Interactions) -> np.ndarray:
     """The old rows in their new places. A new node starts at the mean of its neighbours, or at random without any."""
-    user_rows, item_rows = old.users.rows(new.users), old.items.rows(new.items)
+    # A node that has lost all its likes must not keep what they taught it.
+    user_rows = np.where(np.diff(new.matrix.indptr), old.users.rows(new.users), -1)
+    item_rows = np.where(new.item_degrees, old.items.rows(new.items), -1)
     users = table[user_rows] * (user_rows >= 0)[:, None]
     items = table[item_rows + len(old.users)] * (item_rows >= 0)[:, None]
     for side, rows, edges, other in (

@@ -22,7 +22,7 @@ PAIRS_PER_USER, SCORES_PER_PAIR = 15, 140  # that cost as much as one user, and 
 
 def carve(data: Interactions, share: float, seed: int) -> tuple[Interactions, Interactions]:
     """Hold out each user's latest pairs where there are times, and random ones otherwise."""
-    return data.split(share, seed=seed, by="random" if data.times is None else "last")
+    return data.split(share, seed=seed, by="random" if data.events.times is None else "last")
 
 
 def affordable_users(data: Interactions) -> int:
@@ -50,9 +50,10 @@ class Probe:
 
     @classmethod
     def for_choosing(cls, part: Interactions, train: Interactions) -> Self:
-        """Without the users and items that training never met, on which all models do alike."""
-        probe = cls.of(part.aligned(train.users, train.items), train)
-        return probe[np.flatnonzero(np.diff(train.matrix.indptr)[probe.rows])]
+        """Without the users and items that training never met, and the pairs that it saw: no model gains on those."""
+        wanted = part.aligned(train.users, train.items).matrix.astype(bool) > train.seen.astype(bool)
+        users = np.flatnonzero((np.diff(wanted.indptr) > 0) & (np.diff(train.matrix.indptr) > 0))
+        return cls(train, users.astype(np.int32), wanted[users], np.diff(wanted.indptr)[users], None, False)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lightcf.data.header import find_header, is_number
-from lightcf.data.names import named, recognised
+from lightcf.data.io.header import find_header, is_number
+from lightcf.data.io.names import named, recognised
+from lightcf.data.io.table import Table, preview
 from lightcf.data.options import ROLES, ReadOptions, hint
 from lightcf.data.report import Report, counted
-from lightcf.data.table import Table, preview
 from lightcf.errors import LightcfError
 
 # Research data that uses these has the user first. Exports with commas or semicolons come in any order.

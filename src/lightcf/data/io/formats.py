@@ -10,14 +10,14 @@ from typing import Any
 import pyarrow as pa
 
 from lightcf.data.arrays import as_table
-from lightcf.data.delimited import text_table
-from lightcf.data.lines import lines_table
-from lightcf.data.names import named
+from lightcf.data.io.delimited import text_table
+from lightcf.data.io.lines import lines_table
+from lightcf.data.io.names import named
+from lightcf.data.io.sql import connect
+from lightcf.data.io.table import BATCH_ROWS, HEAD_ROWS, Table, head_of, loaded_table
+from lightcf.data.io.text import OPENERS
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
-from lightcf.data.sql import connect
-from lightcf.data.table import BATCH_ROWS, HEAD_ROWS, Table, head_of, loaded_table
-from lightcf.data.text import OPENERS
 from lightcf.errors import LightcfError
 from lightcf.ids import id_text, text_array
 

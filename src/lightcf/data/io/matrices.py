@@ -8,9 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from lightcf.data.arrays import numbered_ids
-from lightcf.data.log import Log
+from lightcf.data.events import Events, Labels
 from lightcf.data.options import ReadOptions
-from lightcf.data.pairs import Pairs
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
 
@@ -19,17 +18,17 @@ ARRAY_PARTS = {"dtype", "ndarray", "_reconstruct", "_frombuffer", "scalar"}
 OLD_PROTOCOL_PARTS = {("_codecs", "encode"), ("__builtin__", "bytes")}
 
 
-def matrix_log(matrix: Any, options: ReadOptions, report: Report) -> Log:
+def matrix_events(matrix: Any, options: ReadOptions, report: Report) -> Events:
     """Row and column numbers become the ids. A stored zero is as absent as any other."""
     entries = sparse.coo_array(matrix)
     if entries.ndim != 2 or entries.dtype.kind not in "biuf" or not np.isfinite(entries.data).all():
         raise LightcfError(f"Cannot use {report.source}. Pass a users × items matrix of finite real numbers.")
-    pairs = Pairs(entries.row, entries.col, entries.data.astype(np.float64))[entries.data != 0]
-    report.rows = len(pairs)
-    users, items = (numbered_ids(np.arange(size)) for size in entries.shape)
-    if options.declines("weight") or (options.min_rating is None and np.all(pairs.weights == 1)):
-        return Log(users, items, Pairs(pairs.users, pairs.items), "none")
-    return Log(users, items, pairs, "amount")
+    is_stored = entries.data != 0
+    sides = zip(entries.shape, entries.coords, strict=True)
+    users, items = (Labels(numbered_ids(np.arange(size)), rows[is_stored].astype(np.int32)) for size, rows in sides)
+    weights, report.rows = entries.data[is_stored], len(users.rows)
+    is_unweighted = options.declines("weight") or (options.min_rating is None and np.all(weights == 1))
+    return Events.of(users, items, weights=None if is_unweighted else weights)
 
 
 def unpickle_matrix(path: Path) -> sparse.coo_array:

@@ -1,25 +1,24 @@
-"""From a table to a log: id maps, and a pair for each usable row."""
+"""From a table to events: one for each usable row."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lightcf.data.arrays import decoded
-from lightcf.data.columns import Layout, find_layout
-from lightcf.data.id_column import IdColumn
-from lightcf.data.names import AMOUNTS, RATINGS, plain
+from lightcf.data.events import Events, Labels
+from lightcf.data.io.columns import Layout, find_layout
+from lightcf.data.io.id_column import IdColumn
+from lightcf.data.io.names import plain
+from lightcf.data.io.table import Table
+from lightcf.data.io.times import parse_times, without_serial_days
+from lightcf.data.io.weights import parse_weights
 from lightcf.data.options import ReadOptions, hint
-from lightcf.data.pairs import Pairs, Weighting
 from lightcf.data.report import Report
-from lightcf.data.table import Table
-from lightcf.data.times import parse_times, without_serial_days
-from lightcf.data.weights import parse_weights
 from lightcf.errors import LightcfError
 from lightcf.ids import Ids, as_arrow, text_array
 
@@ -32,60 +31,55 @@ SUSPECT_SPELLINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Log:
-    users: Ids
-    items: Ids
-    pairs: Pairs
-    weighting: Weighting | Literal["unnamed"]
-
-
-def table_log(table: Table, options: ReadOptions, report: Report) -> Log:
+def table_events(table: Table, options: ReadOptions, report: Report) -> Events:
     layout = find_layout(table, options, report)
     report.format = table.format
-    log = _parsed(table, layout, options, report)
+    events = _parsed(table, layout, options, report)
     if table.format == "lines":
         report.columns = {}
-    return log
+    return events
 
 
-def _parsed(table: Table, layout: Layout, options: ReadOptions, report: Report) -> Log:
-    (users, user_rows), (items, item_rows), columns = _loaded(table, layout)
-    pairs = Pairs(user_rows, item_rows)
-    report.rows += len(pairs)
-    _remark_on_spelling(users, "user", report)
-    _remark_on_spelling(items, "item", report)
+def _parsed(table: Table, layout: Layout, options: ReadOptions, report: Report) -> Events:
+    numbered_users, numbered_items, columns = _loaded(table, layout)
+    users, items = Labels(*numbered_users), Labels(*numbered_items)
+    report.rows += len(users.rows)
+    _remark_on_spelling(users.ids, "user", report)
+    _remark_on_spelling(items.ids, "item", report)
 
-    usable = np.ones(len(pairs), bool)
-    for reason, rows in _unusable(users, items, pairs, layout if table.names is None else None):
+    usable = np.ones(len(users.rows), bool)
+    for reason, rows in _unusable(users, items, layout if table.names is None else None):
         report.drop(reason, np.count_nonzero(rows & usable))
         usable &= ~rows
+    if not usable.any():
+        return Events.of(users[usable], items[usable])
     if not usable.all():
-        pairs = pairs[usable]
+        users, items = users[usable], items[usable]
         columns = {role: column.take(as_arrow(np.flatnonzero(usable))) for role, column in columns.items()}
 
     def described(role: str) -> str:
         return f"{report.source}, {role} column {layout.name(role) or layout.columns[role] + 1!r},"
 
-    if "time" in columns and len(pairs):
+    details: dict[str, Any] = {}
+    for role, name in (("event", "types"), ("basket", "baskets")):
+        if role in columns:
+            labels = IdColumn(role)
+            for chunk in columns[role].chunks:
+                labels.add(chunk)
+            details[name] = Labels(*labels.finish())
+    if "time" in columns:
         times = parse_times(columns["time"], described("time"), options.time_format)
         if not np.isnan(times).all():
-            is_date = "date" in plain(layout.name("time") or "")
-            pairs = replace(pairs, times=without_serial_days(times) if is_date else times)
-    if "weight" not in columns or not len(pairs):
-        return Log(users, items, pairs, "none")
-    weights = parse_weights(columns["weight"], described("weight"), options.decimal)
-    is_missing = np.isnan(weights)
-    if is_missing.all():
+            details["times"] = without_serial_days(times) if "date" in plain(layout.name("time") or "") else times
+    if "weight" in columns:
+        details["weights"] = parse_weights(columns["weight"], described("weight"), options.decimal)
+    events = Events.of(users, items, **details)
+    if events.weights is None or events.types is not None:  # a view has no quantity
+        return events
+    if (is_missing := np.isnan(events.weights)).all():
         raise LightcfError(f"{described('weight')} is empty. Pass {hint('weight', 'none')} to read no weights.")
     report.drop("rows with no weight", np.count_nonzero(is_missing))
-    name = plain(layout.name("weight") or "")
-    pairs = replace(pairs, weights=weights)
-    if is_missing.any():
-        pairs = pairs[~is_missing]
-    if name in AMOUNTS:
-        return Log(users, items, pairs, "amount")
-    return Log(users, items, pairs, "rating" if name in RATINGS or "rating" in name else "unnamed")
+    return events[~is_missing]
 
 
 def _loaded(table: Table, layout: Layout) -> tuple[Numbered, Numbered, dict[str, pa.ChunkedArray]]:
@@ -116,15 +110,15 @@ def _plain(column: pa.Array, role: str) -> pa.Array:
     return decoded(column)
 
 
-def _unusable(users: Ids, items: Ids, pairs: Pairs, layout: Layout | None) -> Iterator[tuple[str, np.ndarray]]:
-    for role, rows in (("user", pairs.users), ("item", pairs.items)):
+def _unusable(users: Labels, items: Labels, layout: Layout | None) -> Iterator[tuple[str, np.ndarray]]:
+    for role, rows in (("user", users.rows), ("item", items.rows)):
         if rows.min(initial=0) < 0:
             yield f"rows with no {role} id", rows < 0
     if layout and layout.names:  # Joined exports repeat their header.
         names = text_array([layout.name("user") or "", layout.name("item") or ""])
-        user, item = pc.index(users.text, names[0]).as_py(), pc.index(items.text, names[1]).as_py()
+        user, item = pc.index(users.ids.text, names[0]).as_py(), pc.index(items.ids.text, names[1]).as_py()
         if min(user, item) >= 0:
-            yield "rows that repeat the header", (pairs.users == user) & (pairs.items == item)
+            yield "rows that repeat the header", (users.rows == user) & (items.rows == item)
 
 
 def _remark_on_spelling(ids: Ids, role: str, report: Report) -> None:

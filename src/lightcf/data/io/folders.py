@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from lightcf.data.formats import SUFFIXES
-from lightcf.data.text import OPENERS
+from lightcf.data.io.formats import SUFFIXES
+from lightcf.data.io.text import OPENERS
 from lightcf.errors import LightcfError
 
 # The usual ones go first, since a `train.json` beside a `train.txt` is seldom data.

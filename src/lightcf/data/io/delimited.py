@@ -12,12 +12,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
-from lightcf.data.header import named_row
-from lightcf.data.lines import holds_lines, lines_table
+from lightcf.data.io.header import named_row
+from lightcf.data.io.lines import holds_lines, lines_table
+from lightcf.data.io.table import HEAD_ROWS, Table, preview
+from lightcf.data.io.text import blocks, open_text
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report, counted
-from lightcf.data.table import HEAD_ROWS, Table, preview
-from lightcf.data.text import blocks, open_text
 from lightcf.errors import LightcfError
 
 # On a tie the earlier one wins: where semicolons and commas are both regular, the commas are decimal marks.

@@ -36,6 +36,8 @@ USUAL: dict[str, list[set[str]]] = {
         {"date", "createdat", "purchasedat", "ratedat"},
         {"time"},
     ],
+    "event": [{"event", "eventtype", "action", "behavior"}],
+    "basket": [{"invoice", "orderid"}],
     "title": [{"title"} | _with_suffixes(_ITEMS, "title name"), {"name"}, {"description"}],
 }
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from lightcf.data.arrays import as_floats, as_table, distinct
+from lightcf.data.io.sql import connect
+from lightcf.data.io.weights import MISSING
 from lightcf.data.options import hint
-from lightcf.data.sql import connect
-from lightcf.data.weights import MISSING
 from lightcf.errors import LightcfError
 
 LATEST_SECONDS = 1e11  # Beyond the year 5000, so larger numbers count a finer unit.

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_numpy
+from lightcf.data.io.table import Table, loaded_table, preview
+from lightcf.data.io.text import blocks
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
-from lightcf.data.table import Table, loaded_table, preview
-from lightcf.data.text import blocks
 from lightcf.errors import LightcfError
 from lightcf.ids import as_arrow, text_array
 

@@ -5,8 +5,8 @@ import re
 from os import PathLike
 from typing import Literal
 
-from lightcf.data.names import USUAL, plain
-from lightcf.data.text import existing_file, open_text
+from lightcf.data.io.names import USUAL, plain
+from lightcf.data.io.text import existing_file, open_text
 from lightcf.errors import LightcfError
 from lightcf.ids import Ids
 

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_floats, decoded, take_or_null
-from lightcf.data.formats import file_table, frame_table
-from lightcf.data.header import MOST_TITLE_ROWS
-from lightcf.data.id_column import IdColumn
-from lightcf.data.names import named, recognised
+from lightcf.data.io.formats import file_table, frame_table
+from lightcf.data.io.header import MOST_TITLE_ROWS
+from lightcf.data.io.id_column import IdColumn
+from lightcf.data.io.names import named, recognised
+from lightcf.data.io.text import existing_file
 from lightcf.data.options import ReadOptions
 from lightcf.data.report import Report
-from lightcf.data.text import existing_file
 from lightcf.errors import LightcfError
 from lightcf.ids import Ids, text_array
 

@@ -3,9 +3,9 @@
 import re
 from statistics import median_low
 
-from lightcf.data.names import named, recognised
+from lightcf.data.io.names import named, recognised
+from lightcf.data.io.table import preview
 from lightcf.data.options import ROLES, ReadOptions, hint
-from lightcf.data.table import preview
 from lightcf.errors import LightcfError
 
 MOST_TITLE_ROWS = 30

@@ -1,0 +1,105 @@
+"""From events to one value for each user-item pair. A pair whose value is above 0 is a like."""
+
+import numpy as np
+
+from lightcf.data.event_types import DISLIKE, PURCHASE
+from lightcf.data.events import Events
+from lightcf.data.feedback import Feedback
+
+ROUNDING = 1e-6  # a full refund must net to nothing, although 0.1 + 0.2 - 0.3 does not
+
+
+def pair_values(events: Events, feedback: Feedback) -> np.ndarray:
+    """Each pair's value, in the order of the events."""
+    is_first = events.pair_starts()
+    if not len(events) or (events.weights is None and events.types is None):
+        return np.ones(np.count_nonzero(is_first), np.float32)
+    starts = np.flatnonzero(is_first)
+    if events.types is not None:
+        return _typed_totals(events, feedback, starts).astype(np.float32)
+    assert events.weights is not None
+    is_bare = np.isnan(events.weights)  # from later data that had no weights
+    if feedback.weighting == "rating":
+        values = _rated(_latest_ratings(events, starts), feedback)
+        return np.where(np.isnan(values), _median(values), values).astype(np.float32)
+    values = _totals(np.where(is_bare, 0, events.weights), starts)
+    if is_bare.any():
+        values += _median(values) * np.add.reduceat(is_bare, starts, dtype=np.int32)
+    return values.astype(np.float32)
+
+
+def is_positive(events: Events, feedback: Feedback) -> np.ndarray:
+    """Mark the events that would each make a like on their own."""
+    if events.types is not None:
+        return _typed_amounts(events, feedback)[0] > 0
+    if events.weights is None:
+        return np.ones(len(events), bool)
+    return ~((_rated(events.weights, feedback) if feedback.weighting == "rating" else events.weights) <= 0)
+
+
+def _median(values: np.ndarray) -> float:
+    return float(np.median(liked)) if len(liked := values[values > 0]) else 1.0
+
+
+def _each(values: np.ndarray, starts: np.ndarray, events: Events) -> np.ndarray:
+    """For each event, its pair's entry of `values`."""
+    return values.repeat(np.diff(starts, append=len(events)))
+
+
+def _totals(amounts: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    totals = np.add.reduceat(amounts, starts, dtype=np.float64)
+    if amounts.min() < 0:
+        totals[np.abs(totals) < ROUNDING * np.maximum.reduceat(np.abs(amounts), starts)] = 0
+    return totals
+
+
+def _latest_ratings(events: Events, starts: np.ndarray) -> np.ndarray:
+    """The mean of the ratings that share a pair's latest time, so that the order of rows never decides."""
+    assert events.weights is not None
+    if len(starts) == len(events):
+        return events.weights
+    counts = ~np.isnan(events.weights)
+    if events.times is not None:
+        times = np.where(counts, np.fmax(events.times, -np.inf), -np.inf)
+        counts &= times == _each(np.maximum.reduceat(times, starts), starts, events)
+    sums = np.add.reduceat(np.where(counts, events.weights, 0), starts, dtype=np.float64)
+    with np.errstate(invalid="ignore"):
+        return (sums / np.add.reduceat(counts, starts, dtype=np.int32)).astype(np.float32)
+
+
+def _rated(ratings: np.ndarray, feedback: Feedback) -> np.ndarray:
+    """The value of each rating: 0 for a dislike. A scale whose likes start at 0 or below is moved to start at 1."""
+    least, top = feedback.min_rating, np.inf if feedback.top_rating is None else feedback.top_rating
+    if least is None:
+        return np.maximum(ratings, 0)
+    values = np.minimum(ratings, np.float32(max(top, least))) + np.float32(1 - least if least <= 0 else 0)
+    return np.where(ratings < np.float32(least), 0, values)
+
+
+def _typed_amounts(events: Events, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
+    """Each event's amount, and the size of its type's weight. A quantity multiplies it, and a bad rating dislikes."""
+    assert events.types is not None
+    table = [*(feedback.event_weights[name] or 0 for name in events.types.ids), PURCHASE]
+    amounts = np.array(table, np.float32)[events.types.rows]
+    if events.weights is not None and feedback.weighting == "rating":
+        amounts[_rated(events.weights, feedback) <= 0] = DISLIKE
+    sizes = np.abs(amounts)
+    if events.weights is not None and feedback.weighting == "amount":
+        quantities = np.nan_to_num(events.weights)
+        quantities[quantities == 0] = 1  # exports leave it empty or 0 for a view
+        amounts *= np.where(amounts < 0, np.abs(quantities), quantities)
+    return amounts, sizes
+
+
+def _typed_totals(events: Events, feedback: Feedback, starts: np.ndarray) -> np.ndarray:
+    """Up to a pair's last negative event, only events of its weight or more count, and they net to 0 at the least.
+
+    So views never outweigh a refund, one of two purchases survives it, and what comes later counts afresh.
+    """
+    amounts, sizes = _typed_amounts(events, feedback)
+    if not (is_negative := amounts < 0).any():
+        return _totals(amounts, starts)
+    times = np.zeros(len(events), np.float32) if events.times is None else np.fmax(events.times, -1e300)
+    is_later = times > _each(np.maximum.reduceat(np.where(is_negative, times, -np.inf), starts), starts, events)
+    bars = _each(np.maximum.reduceat(sizes * is_negative, starts), starts, events)
+    return np.maximum(_totals(amounts * (~is_later & (sizes >= bars)), starts), 0) + _totals(amounts * is_later, starts)

@@ -1,0 +1,149 @@
+"""What a log's weights and event types mean, and how that is told from the log."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from lightcf.data.event_types import type_name, type_weights
+from lightcf.data.events import Events, Labels
+from lightcf.data.io.names import AMOUNTS, RATINGS, plain
+from lightcf.data.options import ReadOptions, hint
+from lightcf.data.report import Report, counted
+from lightcf.errors import LightcfError
+from lightcf.ids import Ids, text_array
+
+type Weighting = Literal["none", "amount", "rating"]
+
+SCALES = 5, 10  # the tops of the rating scales on which the lower half are dislikes
+STRAY_SHARE, FEWEST_RATINGS = 0.02, 5  # of this many ratings or more, one or this share may lie above their scale
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """The rules that turn events into likes.
+
+    `weighting` says what the weights are. A rating of `min_rating` or more is a like, or any above 0 if that is None,
+    and one above `top_rating` counts as that. `event_weights` has each event type's weight.
+    """
+
+    weighting: Weighting = "none"
+    min_rating: float | None = None
+    top_rating: float | None = None
+    event_weights: dict[str, float | None] = field(default_factory=dict)
+    column: str = ""  # the plain name of the weights
+
+    def extended(self, later: Feedback) -> Feedback:
+        """These rules, with those of `later` data for the weights and types that they do not cover."""
+        if {self.weighting, later.weighting} == {"amount", "rating"}:
+            raise LightcfError(
+                f"The earlier data has {self.weighting}s and the new data has {later.weighting}s, which cannot be "
+                f"merged. Name the right column with {hint('weight')}, or read none with {hint('weight', 'none')}."
+            )
+        weights = later.event_weights | self.event_weights
+        return replace(later if self.weighting == "none" else self, event_weights=weights)
+
+
+def interpret(
+    events: Events, options: ReadOptions, report: Report, earlier: Feedback | None = None
+) -> tuple[Events, Feedback]:
+    """Settle the rules for these events, and drop those that the rules leave out.
+
+    `earlier` holds the rules of the training data, which later data follows unless an option says otherwise.
+    """
+    feedback = earlier or Feedback()
+    if events.types is not None:
+        events, feedback = _with_types(events, feedback, options, report)
+    elif options.event_weights and earlier is None:
+        raise LightcfError(f"{hint('event_weights')} needs event types. Name their column with {hint('event')}.")
+    if events.weights is None or np.isnan(events.weights).all():
+        if options.min_rating is not None and earlier is None:
+            raise LightcfError(f"{hint('min_rating')} needs ratings. Name their column with {hint('weight')}.")
+        return replace(events, weights=None), replace(feedback, weighting="none")
+    weighting = _weighting(events, feedback, options, report)
+    if weighting == "rating":
+        feedback = _with_scale(events.weights[~np.isnan(events.weights)], feedback, options, report)
+    return events, replace(feedback, weighting=weighting, column=plain(report.columns.get("weight", "")))
+
+
+def just_above(rating: float) -> float:
+    return float(np.nextafter(np.float32(rating), np.float32(np.inf)))
+
+
+def _with_types(events: Events, feedback: Feedback, options: ReadOptions, report: Report) -> tuple[Events, Feedback]:
+    assert events.types is not None
+    spelled = events.types.compact()
+    names, rows = np.unique([type_name(text) for text in spelled.ids], return_inverse=True)
+    weights = type_weights(names.tolist(), feedback.event_weights, options.event_weights or {}, report.source)
+    types = Labels(Ids(text_array(names.tolist())), np.append(rows, -1).astype(np.int32)[spelled.rows])
+    counts = np.bincount(types.rows + 1, minlength=len(names) + 1)
+    report.drop("rows with no event type", counts[0])
+    for name, count in zip(types.ids, counts[1:], strict=True):
+        if weights[name] is None:
+            report.drop(f"events of the type {name!r}", count)
+    for name in {*map(type_name, options.event_weights or ())} - {*types.ids, *feedback.event_weights}:
+        report.remarks.append(f"A weight was given to the type {name!r}, which no event in {report.source} has.")
+    kept = np.array([*(weights[name] is not None for name in types.ids), False])[types.rows]
+    return replace(events, types=types)[kept], replace(feedback, event_weights=weights)
+
+
+def _weighting(events: Events, earlier: Feedback, options: ReadOptions, report: Report) -> Weighting:
+    assert events.weights is not None
+    name = plain(report.columns.get("weight", ""))
+    if options.weighting or options.min_rating is not None:
+        return "amount" if options.weighting == "amount" else "rating"
+    is_rating = (name in RATINGS or "rating" in name) and "score" not in name
+    is_amount = name in AMOUNTS or report.format in ("matrix", "pickle")
+    if earlier.weighting != "none" and (name == earlier.column or not (is_rating or is_amount)):
+        return earlier.weighting
+    if is_rating or is_amount:
+        return "rating" if is_rating else "amount"
+    if events.types is not None and _follows(events.weights, events.types):
+        return "amount"
+    values = events.weights[~np.isnan(events.weights)]
+    top, is_score = _top_of_scale(values), "score" in name
+    if top is None:
+        return "rating" if is_score else "amount"
+    # Ratings crowd at the top of a short scale, and counts at the bottom of theirs.
+    is_high, levels = np.median(values[values > 0]) > top / 2, np.unique(values[values <= top])
+    if is_score and levels[0] > 0 and (not is_high or (1 < len(levels) < 5 and np.diff(levels).max() > 1)):
+        raise LightcfError(
+            f"{report.source} has scores of {', '.join(f'{level:g}' for level in levels[:6])}. They could be ratings, "
+            f"of which the low ones are dislikes, or points for acts such as viewing and buying. Pass "
+            f"{hint('weighting', 'rating')} or {hint('weighting', 'amount')}."
+        )
+    return "rating" if is_high or is_score else "amount"
+
+
+def _follows(weights: np.ndarray, types: Labels) -> bool:
+    """Whether each type of event has a weight of its own."""
+    some = np.zeros(len(types.ids), np.float32)
+    some[types.rows] = weights
+    return bool((some[types.rows] == weights).all())
+
+
+def _top_of_scale(ratings: np.ndarray) -> float | None:
+    """The highest rating but for a few strays, or None if the scale is not a short one."""
+    strays = max(STRAY_SHARE * len(ratings), 1) if len(ratings) >= FEWEST_RATINGS else 0
+    for scale in SCALES:
+        if np.count_nonzero(ratings > scale) <= strays:
+            return float(ratings.max(where=ratings <= scale, initial=0)) or None
+    return None
+
+
+def _with_scale(ratings: np.ndarray, earlier: Feedback, options: ReadOptions, report: Report) -> Feedback:
+    if options.min_rating is not None:
+        return replace(earlier, min_rating=float(options.min_rating), top_rating=None)
+    if earlier.weighting == "rating":
+        return earlier
+    if (top := _top_of_scale(ratings)) is None:
+        report.remarks.append(
+            f"Ratings reach {ratings.max():g}, so any above 0 is a like. {hint('min_rating')} changes that."
+        )
+        return earlier
+    if strays := np.count_nonzero(ratings > top):
+        report.remarks.append(
+            f"The ratings go up to {top:g}, but for {counted(strays, 'stray')} of up to {ratings.max():g}, "
+            f"read as {top:g}. {hint('min_rating')} changes that."
+        )
+    return replace(earlier, min_rating=just_above(top / 2), top_rating=top if strays else None)

@@ -1,0 +1,94 @@
+"""`Interactions` as the arrays and the description that a model file holds."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lightcf.archive import nested, prefixed
+from lightcf.data.events import Events, Labels
+from lightcf.data.feedback import Feedback, just_above
+from lightcf.data.interactions import Interactions
+from lightcf.data.io.names import plain
+from lightcf.data.ledger import Ledger
+from lightcf.data.report import Report
+from lightcf.ids import Ids, as_arrow, text_array
+
+LABELS = "types", "baskets"
+
+
+def data_arrays(data: Interactions) -> dict[str, np.ndarray]:
+    events = data.events
+    arrays = {"starts": events.starts, "item_rows": events.item_rows, "values": data.values}
+    arrays["removed"] = np.array(sorted(data.ledger.removed), np.int64)
+    texts = {"users": data.users.text, "items": data.items.text, "titles": data.titles}
+    for name, column in events.details.items():
+        if name in LABELS:
+            labels = column.compact()
+            column, texts[name] = labels.rows, labels.ids.text
+        arrays[name] = column
+    for name, text in texts.items():
+        arrays |= {} if text is None else prefixed(name, _text_parts(text))
+    return arrays
+
+
+def data_description(data: Interactions) -> dict[str, Any]:
+    ledger = {name: value for name, value in vars(data.ledger).items() if name != "removed"}
+    return {"feedback": asdict(data.feedback), "reading": data.report.stored(), "ledger": ledger}
+
+
+def restore_data(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Interactions:
+    users, items, titles = _ids_and_titles(arrays)
+    details: dict[str, Any] = {name: arrays.get(name) for name in ("times", "weights")}
+    details |= {name: Labels(Ids(_text(**nested(name, arrays))), arrays[name]) for name in LABELS if name in arrays}
+    events, ledger = Events(users, items, arrays["starts"], arrays["item_rows"], **details), description["ledger"]
+    ledger = Ledger(**ledger | {"batches": tuple(ledger["batches"]), "removed": frozenset(arrays["removed"].tolist())})
+    feedback, report = Feedback(**description["feedback"]), Report(**description["reading"])
+    return Interactions(events, arrays["values"], feedback, titles, report, ledger)
+
+
+def restore_version_1(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Interactions:
+    """That version kept pairs. Each becomes one event, with the pair's weight and its latest time."""
+    users, items, titles = _ids_and_titles(arrays)
+    liked, disliked = parts = [nested(name, arrays) for name in ("liked", "disliked")]
+
+    def joined(name: str, absent: float) -> np.ndarray:
+        return np.concatenate([part.get(name, np.full(len(part["items"]), absent)) for part in parts])
+
+    user_rows = np.concatenate([np.arange(len(users)).repeat(np.diff(part["starts"])) for part in parts])
+    sides = Labels(users, user_rows), Labels(items, joined("items", 0))
+    times = joined("times", np.nan) if "times" in liked or "times" in disliked else None
+    weighting, reading = description["weighting"], dict(description["reading"])
+    weights = joined("weights", 0)
+    is_liked = np.arange(len(weights)) < len(liked["items"])
+    values = Events.of(*sides, weights=weights * is_liked).weights
+    if weighting == "none":  # its dislikes came with an update
+        weighting, weights = "none" if is_liked.all() else "amount", is_liked.astype(np.float32)
+    events = Events.of(*sides, times=times, weights=None if weighting == "none" else weights)
+
+    least = reading.pop("min_rating")
+    if least is not None and least == np.nextafter(float(np.float32(least)), np.inf):
+        least = just_above(least)
+    column = plain(str(reading["choices"].get("weight", "")))
+    feedback = Feedback(weighting, least if least is not None and least > 0 else None, column=column)
+    assert values is not None
+    data = Interactions(events, values, feedback, titles, Report(**reading))
+    return data if times is None else replace(data, ledger=Ledger(merged_until=float(np.nanmax(times))))
+
+
+def _ids_and_titles(arrays: dict[str, np.ndarray]) -> tuple[Ids, Ids, pa.Array | None]:
+    users, items, titles = (nested(name, arrays) for name in ("users", "items", "titles"))
+    return Ids(_text(**users)), Ids(_text(**items)), _text(**titles) if titles else None
+
+
+def _text_parts(text: pa.Array) -> dict[str, Any]:
+    values = text.to_pylist()
+    _, offsets, utf8 = text_array([value or "" for value in values]).buffers()
+    known = np.array([value is not None for value in values]) if text.null_count else None
+    return {"offsets": np.frombuffer(offsets, np.int64), "utf8": np.frombuffer(utf8, np.uint8), "known": known}
+
+
+def _text(offsets: np.ndarray, utf8: np.ndarray, known: np.ndarray | None = None) -> pa.Array:
+    validity = None if known is None else as_arrow(known).buffers()[1]
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(utf8), validity)

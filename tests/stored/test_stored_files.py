@@ -60,3 +60,27 @@ def test_a_study_of_0_2_0_is_not_run_again_and_takes_more_seeds():
     plan = {"settings": {"dim": 4}, "seeds": 2, "epochs": 2, "trials": 2, "baselines": False}
     rows = lightcf.compare(SECOND / "ratings.csv", ["lightgcn", "itemknn"], out="study", **plan).rows
     assert (len(rows), [row["seconds"] for row in rows if row["seed"] == 0]) == (4, EXPECTED["study"])
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in SECOND.glob("*.model")))
+def test_a_model_of_0_2_0_is_saved_anew_and_updated_with_an_export_that_it_holds(name):
+    old = lightcf.load(SECOND / f"{name}.model")
+    old.save("anew.model")
+    assert list(lightcf.load("anew.model").recommend_all()) == list(old.recommend_all())
+    log = SECOND / f"{name.partition('-')[0]}.csv"
+    same = lightcf.update(lightcf.load("anew.model"), log)
+    assert same.data.fingerprint == old.data.fingerprint
+    user, item = old.data.users.text[1].as_py(), old.data.items.text[5].as_py()
+    new = lightcf.update(same, {"user": [user, "newcomer"], "item": ["novelty", item], "time": [2e9, 2e9]})
+    assert (len(new.data), len(new.data.users)) == (len(old.data) + 2, len(old.data.users) + 1)
+    assert (new.data.matrix[:-1, :-1] != old.data.matrix).nnz == 0
+
+
+def test_a_model_of_0_2_0_finds_the_ids_that_are_now_read_otherwise():
+    model = lightcf.load(SECOND / "orders-lightgcn.model")
+    assert model.recommend("12341")["item"] == model.recommend("12341.0")["item"]
+    assert model.similar("th\u00e9") == model.similar("the\u0301")
+    assert model.evaluate(SECOND / "orders.csv").counts["unknown_users"] == 0
+    rest = lightcf.update(model, remove_users="12341", remove_items="caf\u00e9").data
+    assert ("12341.0" in rest.users, [name for name in rest.items if "caf" in name]) == (False, [])
+    assert not lightcf.load(SECOND / "clicks-ease.model").recommend("guest")["fallback"][0].as_py()

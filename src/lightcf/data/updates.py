@@ -37,6 +37,8 @@ def with_batch(data: Interactions, batch: Interactions) -> Interactions:
     new = merging.new_events(data.events, _after_merged(data, events)).compact()
     if count := len(events) - len(new):
         log.info("Left out events that the model already holds: %s.", f"{count:,}")
+    if new.times is None and new.baskets is None and len(new) == len(events) and data.weighting == "amount":
+        _warn_of_repeats(data, new, source)
     if len(new) or feedback != data.feedback:
         data = replace(data.extended(new, feedback), ledger=ledger)
     return data.retitled_like(batch)
@@ -60,6 +62,16 @@ def with_restored(data: Interactions, users: list[str], items: list[str]) -> Int
     if (users or items) and ledger == data.ledger:
         log.warning("None of the ids to restore was removed. They look like %s.", [*users, *items][:3])
     return replace(data, ledger=ledger)
+
+
+def _warn_of_repeats(data: Interactions, batch: Events, source: str) -> None:
+    if count := np.isin(batch.aligned(data.users, data.items).pair_keys(), data.events.pair_keys()).sum():
+        log.warning(
+            "Rows of %s that add to the amount of a known pair: %s. With no times or orders, an export that partly "
+            "overlaps an earlier one cannot be told from repeats.",
+            source,
+            f"{count:,}",
+        )
 
 
 def _after_merged(data: Interactions, batch: Events) -> Events:

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 ITEMS_PER_TASTE, TASTES_PER_USER = 300, 2
 BY_TASTE = 0.7  # of a user's pairs; the others follow popularity alone
+REPEATS, YEAR = 0.05, 365 * 86_400
 TEST_USERS, TEST_SHARE = 10_000, 0.2
 
 
@@ -30,14 +31,20 @@ def distinct_pairs(users: int, items: int, pairs: int, rng: np.random.Generator)
     return found
 
 
-def generate(folder: Path, users: int, items: int, pairs: int, seed: int = 0) -> None:
+def generate(folder: Path, users: int, items: int, pairs: int, seed: int = 0, events: bool = False) -> None:
     rng = np.random.default_rng(seed)
     who, what = np.divmod(distinct_pairs(users, items, pairs, rng), items)
+    if events:  # some pairs give way to repeats of their neighbours
+        source = np.arange(len(who)) - (rng.random(len(who)) < REPEATS)
+        who, what = who[source], what[source]
     tested = (who < min(TEST_USERS, users // 4)) & (rng.random(len(who)) < TEST_SHARE)
     names = rng.permutation(items)  # so that neighbours in taste are not neighbours in memory
     folder.mkdir(parents=True, exist_ok=True)
     for name, kept in (("train", ~tested), ("test", tested)):
-        pq.write_table(pa.table({"user": who[kept], "item": names[what[kept]]}), folder / f"{name}.parquet")
+        columns = {"user": who[kept], "item": names[what[kept]]}
+        if events:
+            columns["time"] = (1_700_000_000 + rng.integers(YEAR, size=np.count_nonzero(kept))).astype("datetime64[s]")
+        pq.write_table(pa.table(columns), folder / f"{name}.parquet")
 
 
 def main() -> None:
@@ -45,6 +52,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     for name, default in (("users", 1_000_000), ("items", 300_000), ("pairs", 42_000_000), ("seed", 0)):
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--events", action="store_true", help="give the rows times, and make some of them repeats")
     generate(**vars(parser.parse_args()))
 
 

@@ -18,6 +18,7 @@ from lightcf.models import Auto, Method
 from lightcf.ops.team import ALONE, Team
 from lightcf.recommender import Recommender
 from lightcf.recommender.storage import check_model_path
+from lightcf.training.checkpoint import Checkpoints
 from lightcf.training.devices import find_device
 from lightcf.training.settings import Training, resolve
 from lightcf.training.team import check_divisible
@@ -94,22 +95,22 @@ def deliver(
     team: Team = ALONE,
 ) -> Recommender:
     """Do the work, save its result, and only then drop its checkpoints."""
-    folder = Path(out or "model").parent
+    checkpoints = Checkpoints(None if out is None else Path(out))
     learner = Learner(
-        whole_number("seed", seed, 0), find_device(str(device)), progress and team.leads, folder, resume, team
+        whole_number("seed", seed, 0), find_device(str(device)), progress and team.leads, checkpoints, resume, team
     )
     if out is not None:
         team.decided(lambda: check_model_path(Path(out)))
     started = time.perf_counter()
-    with limit_threads(threads):
-        recommender = Recommender(data, *work(learner), hidden)
-    recommender.train_seconds = time.perf_counter() - started + sum(learner.resumed_seconds)
-    if not team.leads:
-        return recommender
-    for warning in recommender.about["warnings"]:
-        log.warning("%s", warning)
-    if out is not None:
-        recommender.save(out)
-    for checkpoint in learner.checkpoints:
-        checkpoint.path.unlink(missing_ok=True)
+    with checkpoints:
+        with limit_threads(threads):
+            recommender = Recommender(data, *work(learner), hidden)
+        recommender.train_seconds = time.perf_counter() - started + sum(learner.resumed_seconds)
+        if not team.leads:
+            return recommender
+        for warning in recommender.about["warnings"]:
+            log.warning("%s", warning)
+        if out is not None:
+            recommender.save(out)
+        checkpoints.delete()
     return recommender

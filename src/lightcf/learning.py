@@ -3,7 +3,6 @@
 import math
 import zlib
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from lightcf.models import ClosedForm, Method, Model
 from lightcf.ops.team import ALONE, Team
 from lightcf.recommender.scorer import Scorer
 from lightcf.recommender.vectors import Vectors
-from lightcf.training.checkpoint import Checkpoint
+from lightcf.training.checkpoint import Checkpoint, Checkpoints, digest
 from lightcf.training.former import ADDED, under_former_defaults, without_added
 from lightcf.training.growing import grown
 from lightcf.training.loop import Run
@@ -45,18 +44,17 @@ class Learned(NamedTuple):
 
 @dataclass
 class Learner:
-    """Checkpoints go to `folder`, if there is one. A search ends early once the monotonic clock passes `deadline`."""
+    """Without `checkpoints`, none are kept. A search ends early once the monotonic clock passes `deadline`."""
 
     seed: int
     device: torch.device
     progress: bool = False
-    folder: Path | None = None
+    checkpoints: Checkpoints | None = None
     resume: bool = False
     team: Team = ALONE
     within: str | None = None  # the model that these runs are parts of
     deadline: float = math.inf
     draft: bool = False  # the models will be renewed, and until then only rank for known users
-    checkpoints: list[Checkpoint] = field(default_factory=list)
     resumed_seconds: list[float] = field(default_factory=list)
 
     def learn(self, data: Interactions, method: Method, training: Training, valid: Interactions | None) -> Learned:
@@ -131,18 +129,15 @@ class Learner:
         ]
         identity = {"model": model.name, "seed": self.seed, "data": sources + [self.within] * bool(self.within)}
         versions = (model.adapted(len(data)), training), under_former_defaults(model, training, len(data))
-        checkpoints = [
-            Checkpoint(self.folder or Path(), identity | without_added(all_settings(*each), model)) for each in versions
-        ]
-        if self.team.any(checkpoints[0].path.name != self.team.decided(lambda: checkpoints[0].path.name))[0]:
+        runs, files = [identity | without_added(all_settings(*each), model) for each in versions], self.checkpoints
+        if self.team.any(digest(runs[0]) != self.team.decided(lambda: digest(runs[0])))[0]:
             raise LightcfError("The workers have different data or settings. Give each the same command and files.")
-        found = self.team.decided(lambda: [self.resume and each.path.exists() for each in checkpoints])
+        found = self.team.decided(lambda: [bool(self.resume and files and files.earlier(each)) for each in runs])
         version = found.index(True) if any(found) else 0
-        (model, training), checkpoint = versions[version], checkpoints[version] if self.folder else None
+        (model, training), checkpoint = versions[version], Checkpoint(files, runs[version]) if files else None
         self.check(data, model)
         options: dict[str, Any] = {"start": start, "deadline": self.deadline, "team": self.team, "draft": self.draft}
         run = Run(data, valid, model, training, self.seed, self.device, checkpoint, self.progress, **options)
-        self.checkpoints += [checkpoint] if checkpoint else []
         if self.resume and (any(found) or not self.within):  # a part that left no checkpoint starts afresh
             run.resume()
             self.resumed_seconds.append(run.seconds)

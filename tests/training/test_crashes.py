@@ -1,5 +1,6 @@
 """A process that dies, or a disk that fills, while a file is being written."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import lightcf
+from lightcf.files import replacing
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -52,3 +54,18 @@ def test_the_previous_file_survives(job, ending, planted):
     if job == "checkpoint":
         resumed, whole = (lightcf.fit(planted[0], dim=8, epochs=2, seed=1, resume=resume) for resume in (True, False))
         assert resumed.vectors().equals(whole.vectors())
+    lightcf.load("model.safetensors").save("copy.safetensors")
+    assert not [*Path().glob(".*.tmp"), *Path().glob(".tmp*")]
+
+
+def test_a_save_clears_dead_drafts_and_no_live_one():
+    idle, recent = Path(".lightcf-0000aaaa.tmp"), Path(".lightcf-0000bbbb.tmp")  # as version 0.2 wrote them
+    idle.touch()
+    recent.touch()
+    with replacing(Path("slow")) as live:
+        live.write_text("whole")
+        for path in set(Path().iterdir()) - {recent}:
+            os.utime(path, (0, 0))
+        with replacing(Path("quick")):
+            pass
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"slow": "whole", "quick": "", recent.name: ""}

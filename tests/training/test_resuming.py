@@ -109,3 +109,24 @@ def test_divergence_is_named_and_keeps_the_last_good_step(planted, path, spoil, 
         lightcf.fit(planted[0], model, epochs=3, **SETTINGS)
     assert OUT.read_bytes() == b"an earlier model"
     assert finished(planted[0], epochs=3, resume=True)[1] == expected
+
+
+@pytest.mark.parametrize("other", [{}, {"out": "other.safetensors"}, {"out": None, "resume": True}])
+def test_a_fit_leaves_a_stopped_fits_checkpoint_alone(planted, monkeypatch, other):
+    interrupt(planted[0], 2, epochs=2)
+    stopped = {path: path.read_bytes() for path in checkpoints()}
+    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", -1)
+    lightcf.fit(planted[0], epochs=2, **SETTINGS | other)
+    assert {path: path.read_bytes() for path in checkpoints()} == stopped
+    finished(planted[0], epochs=2, resume=True)
+    assert not [*checkpoints(), *Path().glob(".*")]
+
+
+def test_a_running_fits_checkpoint_is_only_read():
+    with checkpoint.Checkpoints(OUT) as running, checkpoint.Checkpoints(OUT) as resumed:
+        path = checkpoint.Checkpoint(running, {}).save({"step": 1}, {})
+        second = checkpoint.Checkpoint(resumed, {})
+        assert second.load()[0] == {"step": 1}
+        assert second.save({"step": 2}, {}) != path
+        resumed.delete()
+        assert checkpoints() == [path]

@@ -201,4 +201,4 @@ class Run:
         seconds = time.perf_counter() - self._clock
         state = {"record": asdict(self.record), "position": asdict(trainer.position), "seconds": seconds}
         saved = self.team.decided(partial(self.checkpoint.save, state, arrays))
-        return f"The work so far is in {self.checkpoint.path}." if saved else "The work so far could not be saved."
+        return f"The work so far is in {saved}." if saved else "The work so far could not be saved."

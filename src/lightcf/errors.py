@@ -19,6 +19,7 @@ class Diverged(LightcfError):
 def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
     # `int` comes first because asking the abstract class is slow, and every list passes here.
     if not isinstance(value, (int, Integral)) or not least <= int(value) <= most:
-        limits = f"{least} or more" if most == 2**63 - 1 else f"from {least} to {most:,}"
+        is_huge = isinstance(value, Integral) and int(value) > most
+        limits = f"from {least} to {most:,}" if most < 2**63 - 1 or is_huge else f"{least} or more"
         raise LightcfError(f"{name} must be a whole number, {limits}, not {value!r}.")
     return int(value)

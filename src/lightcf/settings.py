@@ -7,6 +7,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from lightcf.errors import LightcfError
 
+# Limits far past any real use. Within them, counts fit in 32 bits, and the squares of factors in float32.
+MOST_COUNT = 10**9
+MOST_EPOCHS = 10**6
+LEAST_FACTOR, MOST_FACTOR = 1e-9, 1e9
+
 
 def unknown(kind: str, name: object, known: list[str]) -> LightcfError:
     if not known:

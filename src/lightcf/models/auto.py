@@ -5,6 +5,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from lightcf.models.base import Method
+from lightcf.settings import MOST_COUNT
 
 
 class Auto(Method):
@@ -12,4 +13,6 @@ class Auto(Method):
 
     name: ClassVar[str] = "auto"
 
-    budget: float | None = Field(None, gt=0, description="Seconds to aim for; none to finish every search.")
+    budget: float | None = Field(
+        None, gt=0, le=MOST_COUNT, description="Seconds to aim for; none to finish every search."
+    )

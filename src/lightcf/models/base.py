@@ -17,7 +17,7 @@ from lightcf.models.batch import Batch
 from lightcf.models.losses import RankingLoss
 from lightcf.ops import Draws, squared_norm, take
 from lightcf.recommender.scorer import Scorer
-from lightcf.settings import Settings
+from lightcf.settings import LEAST_FACTOR, MOST_FACTOR, Settings
 
 # Every preset of a paper starts from this: the last weights, ranked by the raw dot product.
 TEXTBOOK = {"dim": 64, "loss": "bpr", "lr": 1e-3, "average": 0, "length_power": 1, "popularity_power": 0}
@@ -82,8 +82,10 @@ class Model(EdgeDropout, RankingLoss, Method):
     leaner: ClassVar[str] = "Lower dim, drop rare ids with --min-count, or divide lightgcn or mf with torchrun."
 
     dim: int = Field(64, ge=1, le=1024, description="Length of each vector.")
-    init_std: float | None = Field(None, gt=0, description="Spread of a normal start; none for Xavier's uniform one.")
-    l2: float = Field(0, ge=0, description="Weight of the model's own penalty.")
+    init_std: float | None = Field(
+        None, ge=LEAST_FACTOR, le=1000, description="Spread of a normal start; none for Xavier's uniform one."
+    )
+    l2: float = Field(0, ge=0, le=MOST_FACTOR, description="Weight of the model's own penalty.")
 
     def check(self, data: Interactions) -> None:
         if len(data) > MOST_PAIRS:

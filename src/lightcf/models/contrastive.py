@@ -10,6 +10,7 @@ from torch import Tensor
 from lightcf.models.base import TEXTBOOK, Model, Network
 from lightcf.models.losses import COSINE_TEMPERATURE
 from lightcf.ops import Distinct, logsumexp, take
+from lightcf.settings import MOST_FACTOR
 
 ANCHORS_PER_DRAW = 512  # share one sample of candidates
 ABSENT = -1e30  # as a bias; unlike -inf it is safe in a sample that holds nothing else
@@ -24,11 +25,13 @@ class Contrastive(Model):
     tables: ClassVar[int] = 16
 
     layers: int = Field(2, ge=1, le=16, description="Products with the graph.")
-    contrast: float = Field(0.2, ge=0, description="Weight of the contrastive term; 0 switches it off.")
+    contrast: float = Field(0.2, ge=0, le=MOST_FACTOR, description="Weight of the contrastive term; 0 switches it off.")
     contrast_sides: Literal["both", "users", "items"] = Field("both", description="Whose contrast counts.")
-    temperature: float = Field(0.2, ge=1e-4, description="Divides the logits of the contrast.")
-    softmax_temperature: float | None = Field(None, ge=1e-4, description=COSINE_TEMPERATURE)
-    candidates: int | None = Field(256, ge=2, description="Candidates sampled for each anchor; none for all of them.")
+    temperature: float = Field(0.2, ge=1e-4, le=1e4, description="Divides the logits of the contrast.")
+    softmax_temperature: float | None = Field(None, ge=1e-4, le=1e4, description=COSINE_TEMPERATURE)
+    candidates: int | None = Field(
+        256, ge=2, le=65536, description="Candidates sampled for each anchor; none for all of them."
+    )
 
     def sides(self, users: Any, items: Any) -> Iterator[Any]:
         """Those of the two whose contrast is switched on."""

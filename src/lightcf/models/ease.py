@@ -13,6 +13,7 @@ from lightcf.kernels.threads import thread_count
 from lightcf.models.base import ClosedForm
 from lightcf.recommender.item_matrices import ItemMatrix
 from lightcf.recommender.scorer import Scorer
+from lightcf.settings import LEAST_FACTOR, MOST_COUNT, MOST_FACTOR
 
 ROWS = 512  # of the matrix that are handled at a time, so that it is never copied
 
@@ -22,9 +23,12 @@ class EASE(ClosedForm):
     presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": {"l2": 500}}
     choices: ClassVar[dict[str, list[Any]]] = {"l2": [3, 10, 30, 100, 300, 1000, 3000, 10_000]}
 
-    l2: float = Field(100, gt=0, description="Weight of the penalty.")
+    l2: float = Field(100, ge=LEAST_FACTOR, le=MOST_FACTOR, description="Weight of the penalty.")
     max_items: int = Field(
-        20_000, ge=1, description="The largest catalogue: memory grows with its square, time with its cube."
+        20_000,
+        ge=1,
+        le=MOST_COUNT,
+        description="The largest catalogue: memory grows with its square, time with its cube.",
     )
 
     leaner: ClassVar[str] = "Use chebycf, or drop rare items with --min-count."

@@ -16,6 +16,7 @@ from lightcf.kernels.gram import Gram
 from lightcf.models.base import ClosedForm
 from lightcf.recommender.scorer import Scorer
 from lightcf.recommender.spectral import Response, Spectral
+from lightcf.settings import LEAST_FACTOR, MOST_FACTOR
 
 P, ONE = Chebyshev([0.5, -0.5]), Chebyshev([1])  # as series in I − 2P
 RANKS = [8, 16, 32, 64, 128, 256, 512]
@@ -32,7 +33,7 @@ class GraphFilter(ClosedForm):
     """A polynomial in P = R̃ᵀR̃, plus a projection onto the leading singular vectors of R̃."""
 
     rank: int = Field(256, ge=1, le=4096, description="Singular vectors in the projection.")
-    low_pass: float = Field(0.3, ge=0, description="Weight of the projection; 0 switches it off.")
+    low_pass: float = Field(0.3, ge=0, le=MOST_FACTOR, description="Weight of the projection; 0 switches it off.")
     degree_power: float = Field(
         0, ge=-1, le=1, description="Divides the history by degree to this power, and multiplies scores by it."
     )
@@ -143,7 +144,9 @@ class ChebyCF(GraphFilter):
 
     degree_power: float = Field(0.3, ge=-1, le=1, description=GraphFilter.model_fields["degree_power"].description)
     order: int = Field(8, ge=1, le=64, description="Degree of the polynomial.")
-    flatness: float = Field(1.5, gt=0, description="Widens the plateau; 1 is a straight line.")
+    flatness: float = Field(
+        1.5, ge=LEAST_FACTOR, le=MOST_FACTOR, description="Widens the plateau; 1 is a straight line."
+    )
 
     def shape(self) -> Shape:
         # The response is sampled at other points than the basis. That is not interpolation, but it is the model.

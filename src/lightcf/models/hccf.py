@@ -12,6 +12,7 @@ from lightcf.models.base import Network, xavier
 from lightcf.models.batch import Batch
 from lightcf.models.contrastive import AUTHORS, Contrastive
 from lightcf.ops import inner, normalize, take, times
+from lightcf.settings import LEAST_FACTOR
 
 SIDES = ("user", "item")
 SHAPE = {"dim": 32, "hyperedges": 128, "hyper_scale": 1, "layers": 2, "batch_size": 4096}
@@ -25,7 +26,9 @@ class Hypergraph(Contrastive):
     training: ClassVar[dict[str, Any]] = {"lr": 0.01}
 
     hyperedges: int = Field(128, ge=1, le=4096, description="Hyperedges on each side.")
-    hyper_scale: float | None = Field(None, gt=0, description="Multiplies H; none for 1/√(nodes on the side).")
+    hyper_scale: float | None = Field(
+        None, ge=LEAST_FACTOR, le=1000, description="Multiplies H; none for 1/√(nodes on the side)."
+    )
 
     def initial_weights(self, graph: Graph) -> dict[str, Tensor]:
         return super().initial_weights(graph) | {f"W_{side}": xavier(self.dim, self.hyperedges) for side in SIDES}

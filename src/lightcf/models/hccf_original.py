@@ -13,6 +13,7 @@ from lightcf.models.batch import Batch
 from lightcf.models.contrastive import AUTHORS
 from lightcf.models.hccf import SHAPE, SIDES, Hypergraph
 from lightcf.ops import inner, normalize, take, times
+from lightcf.settings import MOST_FACTOR
 
 DEPTH = 3  # of the mapping between hyperedges
 TRAINING = {"loss": "hinge", "sampler": "user-batch-replace", "lr_decay": 0.96, "lr_decay_steps": 39}
@@ -29,7 +30,9 @@ class HCCFOriginal(Hypergraph):
         "paper:amazon": PAPER | {"temperature": 0.1, "contrast": 1e-7, "l2": 1e-2},
     }
 
-    contrast: float = Field(1e-6, ge=0, description="Weight of the contrast, which is a sum; 0 switches it off.")
+    contrast: float = Field(
+        1e-6, ge=0, le=MOST_FACTOR, description="Weight of the contrast, which is a sum; 0 switches it off."
+    )
 
     def initial_weights(self, graph: Graph) -> dict[str, Tensor]:
         weights, size = super().initial_weights(graph), self.hyperedges

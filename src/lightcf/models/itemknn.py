@@ -11,6 +11,7 @@ from lightcf.kernels.threads import spread
 from lightcf.models.base import ClosedForm
 from lightcf.recommender.item_matrices import Neighbours
 from lightcf.recommender.scorer import Scorer
+from lightcf.settings import MOST_FACTOR
 
 
 class ItemKNN(ClosedForm):
@@ -28,7 +29,9 @@ class ItemKNN(ClosedForm):
     }
 
     neighbours: int = Field(100, ge=1, le=4096, description="Items that each item votes for.")
-    shrink: float = Field(10, ge=0, description="Added to the cosine's divisor, against chance overlaps.")
+    shrink: float = Field(
+        10, ge=0, le=MOST_FACTOR, description="Added to the cosine's divisor, against chance overlaps."
+    )
     asymmetry: float = Field(
         0.6, ge=0, le=1, description="The voter's share of the divisor; above 0.5 favours popular items."
     )

@@ -14,6 +14,7 @@ from lightcf.models.base import Network
 from lightcf.models.batch import Batch
 from lightcf.models.contrastive import AUTHORS, Contrastive
 from lightcf.ops import squared_norm, take
+from lightcf.settings import MOST_FACTOR
 
 PAPER = AUTHORS | {"layers": 2, "temperature": 0.2, "contrast": 0.2, "l2": 1e-7, "batch_size": 4096}
 
@@ -40,7 +41,9 @@ class LightGCL(SpectralView):
         "paper:amazon": PAPER | {"l2": 0, "layers": 1, "temperature": 0.1},
     }
 
-    contrast: float = Field(0.02, ge=0, description="Weight of the contrastive term; 0 switches it off.")
+    contrast: float = Field(
+        0.02, ge=0, le=MOST_FACTOR, description="Weight of the contrastive term; 0 switches it off."
+    )
 
     def constants(self, graph: Graph) -> dict[str, Any]:
         return self.low_rank(graph, normalise=True)

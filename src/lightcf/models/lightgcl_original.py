@@ -12,6 +12,7 @@ from lightcf.models.batch import Batch
 from lightcf.models.contrastive import AUTHORS
 from lightcf.models.lightgcl import SpectralView
 from lightcf.ops import normalize, take
+from lightcf.settings import MOST_FACTOR
 
 # The authors multiply the rate by 0.98 before each of their first 34 epochs, which have 116 steps on their Yelp.
 SCHEDULE = {"lr": 0.98e-3, "lr_decay": 0.98, "lr_decay_steps": 116, "lr_decays": 33}
@@ -30,7 +31,9 @@ class LightGCLOriginal(SpectralView):
         "paper:amazon": PAPER | {"contrast": 1e-5, "temperature": 0.1},
     }
 
-    contrast: float = Field(1e-6, ge=0, description="Weight of the contrast, which is a sum; 0 switches it off.")
+    contrast: float = Field(
+        1e-6, ge=0, le=MOST_FACTOR, description="Weight of the contrast, which is a sum; 0 switches it off."
+    )
     projector: bool = Field(True, description="Multiply the SVD view by a learned matrix after normalising it.")
 
     def initial_weights(self, graph: Graph) -> dict[str, Tensor]:

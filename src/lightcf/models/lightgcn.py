@@ -7,6 +7,7 @@ from torch import Tensor
 
 from lightcf.models.base import TEXTBOOK, Model, Network
 from lightcf.models.batch import Batch
+from lightcf.settings import LEAST_FACTOR
 
 # Few large steps with little momentum, each against many negatives, reach a higher peak sooner.
 BRISK: dict[str, Any] = {"steps_per_epoch": 8, "lr": 0.08, "adam_beta1": 0.6, "adam_beta2": 0.95}
@@ -51,7 +52,9 @@ class LightGCN(LayerMean):
     layers: int = Field(1, ge=0, le=16, description="Products with the graph.")
     negatives: int = Field(768, ge=1, le=65536, description=Model.model_fields["negatives"].description)
     dim: int = Field(128, ge=1, le=1024, description="Length of each vector.")
-    init_std: float | None = Field(0.1, gt=0, description="Spread of a normal start; none for Xavier's uniform one.")
+    init_std: float | None = Field(
+        0.1, ge=LEAST_FACTOR, le=1000, description="Spread of a normal start; none for Xavier's uniform one."
+    )
 
     def adapted(self, pairs: int) -> Self:
         """On a very large log, shorter vectors keep the job within a laptop's memory."""

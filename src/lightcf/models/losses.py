@@ -11,7 +11,7 @@ from torch.nn.functional import softplus
 from lightcf.graph import Graph
 from lightcf.models.batch import Batch
 from lightcf.ops import Draws, cosine_softmax, logsumexp, normalize, pair_dots, take
-from lightcf.settings import Settings
+from lightcf.settings import LEAST_FACTOR, MOST_COUNT, MOST_FACTOR, Settings
 
 COSINE_TEMPERATURE = "Divides the cosines in `softmax` and `bsl`; none to follow the number of pairs."
 
@@ -20,13 +20,17 @@ class RankingLoss(Settings):
     temperature_setting: ClassVar[str] = "temperature"
 
     loss: Literal["softmax", "bpr", "hinge", "bsl", "directau"] = Field("softmax", description="The ranking loss.")
-    temperature: float | None = Field(None, ge=1e-4, description=COSINE_TEMPERATURE)
+    temperature: float | None = Field(None, ge=1e-4, le=1e4, description=COSINE_TEMPERATURE)
     negatives: int = Field(256, ge=1, le=65536, description="`softmax`: negatives that each user is set against.")
-    group_size: int = Field(1024, ge=1, description="`softmax`: pairs that share one set of negatives.")
+    group_size: int = Field(1024, ge=1, le=MOST_COUNT, description="`softmax`: pairs that share one set of negatives.")
     popular_negatives: float = Field(0.4, ge=0, le=1, description="`softmax`: share of negatives drawn by popularity.")
-    kappa: float = Field(1, gt=0, description="`softmax`, `bsl`: weight of the negatives' log-sum-exp.")
-    uniformity: float = Field(2, ge=0, description="`directau`: weight of the uniformity term.")
-    hinge_divisor: float = Field(256, gt=0, description="`hinge`: divides the sum over a batch.")
+    kappa: float = Field(
+        1, ge=LEAST_FACTOR, le=MOST_FACTOR, description="`softmax`, `bsl`: weight of the negatives' log-sum-exp."
+    )
+    uniformity: float = Field(2, ge=0, le=MOST_FACTOR, description="`directau`: weight of the uniformity term.")
+    hinge_divisor: float = Field(
+        256, ge=LEAST_FACTOR, le=MOST_FACTOR, description="`hinge`: divides the sum over a batch."
+    )
 
     @property
     def paired_negatives(self) -> bool:

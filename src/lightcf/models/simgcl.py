@@ -14,6 +14,7 @@ from lightcf.models.batch import Batch
 from lightcf.models.contrastive import AUTHORS, Contrastive
 from lightcf.models.lightgcn import LayerMean
 from lightcf.ops import normalize, perturb, take
+from lightcf.settings import MOST_FACTOR
 
 SELFREC = AUTHORS | {"layers": 3, "l2": 1e-4, "batch_size": 2048, "epochs": 20}
 SIMGCL = SELFREC | {"noise": 0.1, "temperature": 0.2, "contrast": 0.5}
@@ -30,7 +31,7 @@ class SimGCL(Contrastive, LayerMean):
         "paper:amazon-book": SIMGCL | {"contrast": 2},
     }
 
-    noise: float = Field(0.1, ge=0, description="Length of the noise added to each row of each layer.")
+    noise: float = Field(0.1, ge=0, le=MOST_FACTOR, description="Length of the noise added to each row of each layer.")
 
     @property
     def coefficients(self) -> list[float]:
@@ -73,7 +74,7 @@ class XSimGCL(SimGCL):
     name: ClassVar[str] = "xsimgcl"
     presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": XSIMGCL, "paper:yelp2018": XSIMGCL}
 
-    contrast_layer: int = Field(1, ge=1, description="The layer that the final vectors are contrasted with.")
+    contrast_layer: int = Field(1, ge=1, le=16, description="The layer that the final vectors are contrasted with.")
 
     def __init__(self, **values: Any) -> None:
         super().__init__(**values)

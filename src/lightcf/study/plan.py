@@ -10,23 +10,27 @@ from pydantic import Field, TypeAdapter, ValidationError, field_validator
 from lightcf.data.options import ReadOptions
 from lightcf.errors import LightcfError
 from lightcf.models import Method
-from lightcf.settings import Settings, unknown
+from lightcf.settings import MOST_COUNT, MOST_EPOCHS, Settings, unknown
 from lightcf.training.settings import SamplerName
 
 
 class Plan(Settings):
     models: dict[str, dict[str, Any]] = Field(min_length=1, description="By label: `model`, `preset` and settings.")
     samplers: list[SamplerName] = Field([], description="Each model runs under each; none for its own.")
-    seeds: int = Field(3, ge=1, description="Runs of each cell, with seeds from 0.")
+    seeds: int = Field(3, ge=1, le=10_000, description="Runs of each cell, with seeds from 0.")
     preset: str | None = Field(None, description="The preset of every model, apart from popularity and auto.")
     settings: dict[str, Any] = Field({}, description="For every model that has them; `label.name` for one model.")
-    epochs: int | None = Field(None, ge=1, description="The epoch of the equal-epochs reading.")
-    updates: int | None = Field(None, ge=1, description="The update of the equal-updates reading.")
-    max_epochs: int | None = Field(None, ge=1, description="The longest wait for convergence.")
-    patience: int = Field(10, ge=1, description="Epochs without a better validation score that mean convergence.")
-    every: int = Field(1, ge=1, description="Epochs between scorings.")
-    scored_users: int = Field(8192, ge=1, description="The most users behind each point of a learning curve.")
-    trials: int = Field(0, ge=0, description="Tuning trials for each cell.")
+    epochs: int | None = Field(None, ge=1, le=MOST_EPOCHS, description="The epoch of the equal-epochs reading.")
+    updates: int | None = Field(None, ge=1, le=MOST_COUNT, description="The update of the equal-updates reading.")
+    max_epochs: int | None = Field(None, ge=1, le=MOST_EPOCHS, description="The longest wait for convergence.")
+    patience: int = Field(
+        10, ge=1, le=MOST_EPOCHS, description="Epochs without a better validation score that mean convergence."
+    )
+    every: int = Field(1, ge=1, le=MOST_EPOCHS, description="Epochs between scorings.")
+    scored_users: int = Field(
+        8192, ge=1, le=MOST_COUNT, description="The most users behind each point of a learning curve."
+    )
+    trials: int = Field(0, ge=0, le=100_000, description="Tuning trials for each cell.")
     baselines: bool = Field(True, description="Add popularity and MF.")
     ablations: bool = Field(True, description="Add each contrastive model with its contrast off.")
     match_pairs: bool = Field(True, description="Size user batches to the other samplers' pairs per step.")

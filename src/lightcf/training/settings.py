@@ -8,41 +8,53 @@ from pydantic import Field
 from lightcf.data.options import ReadOptions, hint
 from lightcf.errors import LightcfError
 from lightcf.models import Auto, Method, Model, find_model
-from lightcf.settings import Settings, unknown
+from lightcf.settings import MOST_COUNT, MOST_EPOCHS, MOST_FACTOR, Settings, unknown
 
 SamplerName = Literal["interaction", "user-uniform", "user-balanced", "user-batch", "user-batch-replace"]
 
 
 class Training(Settings):
     sampler: SamplerName = Field("interaction", description="How pairs are drawn.")
-    batch_size: int | None = Field(None, ge=1, description="Pairs a step; none to follow `steps_per_epoch`.")
-    steps_per_epoch: int = Field(16, ge=1, description="Makes a batch this share of the pairs.")
-    batch_users: int = Field(256, ge=1, description="User-batch samplers: users a step.")
-    per_user: int = Field(40, ge=1, description="User-batch samplers: the most pairs from one user.")
-    epoch_users: int | None = Field(None, ge=1, description="User-batch samplers: the most users an epoch.")
-    lr: float = Field(0.04, gt=0, description="Adam's learning rate.")
+    batch_size: int | None = Field(
+        None, ge=1, le=MOST_COUNT, description="Pairs a step; none to follow `steps_per_epoch`."
+    )
+    steps_per_epoch: int = Field(16, ge=1, le=MOST_COUNT, description="Makes a batch this share of the pairs.")
+    batch_users: int = Field(256, ge=1, le=MOST_COUNT, description="User-batch samplers: users a step.")
+    per_user: int = Field(40, ge=1, le=MOST_COUNT, description="User-batch samplers: the most pairs from one user.")
+    epoch_users: int | None = Field(
+        None, ge=1, le=MOST_COUNT, description="User-batch samplers: the most users an epoch."
+    )
+    lr: float = Field(0.04, gt=0, le=1e30, description="Adam's learning rate.")
     lr_decay: float = Field(1, gt=0, le=1, description="Multiplies the rate every `lr_decay_steps` updates.")
-    lr_decay_steps: int = Field(100, ge=1, description="Updates between decays.")
-    lr_decays: int | None = Field(None, ge=0, description="The most decays; none for no limit.")
+    lr_decay_steps: int = Field(100, ge=1, le=MOST_COUNT, description="Updates between decays.")
+    lr_decays: int | None = Field(None, ge=0, le=MOST_COUNT, description="The most decays; none for no limit.")
     adam_beta1: float = Field(0.9, ge=0, lt=1, description="Adam's β₁.")
     adam_beta2: float = Field(0.999, ge=0, lt=1, description="Adam's β₂.")
-    weight_decay: float = Field(0, ge=0, description="Adds this multiple of each weight to its gradient.")
+    weight_decay: float = Field(
+        0, ge=0, le=MOST_FACTOR, description="Adds this multiple of each weight to its gradient."
+    )
     average: float = Field(0.97, ge=0, lt=1, description="Decay of the delivered moving average; 0 for none.")
     length_power: float | None = Field(None, ge=-1, le=2, description="Power of an item's length in its scores.")
     popularity_power: float | None = Field(None, ge=-1, le=2, description="Power of an item's degree in its scores.")
     sharpening: float | None = Field(
         0, ge=-1, le=1, description="Share of one more layer taken off the users' vectors."
     )
-    epochs: int | None = Field(None, ge=1, description="Train exactly this long; none to stop on validation data.")
-    max_epochs: int = Field(200, ge=1, description="The longest search for the best epoch.")
-    patience: int = Field(8, ge=1, description="Epochs without a better validation score that end the search.")
-    min_gain: float = Field(0, ge=0, description="A validation score better by less than this share earns no patience.")
+    epochs: int | None = Field(
+        None, ge=1, le=MOST_EPOCHS, description="Train exactly this long; none to stop on validation data."
+    )
+    max_epochs: int = Field(200, ge=1, le=MOST_COUNT, description="The longest search for the best epoch.")
+    patience: int = Field(
+        8, ge=1, le=MOST_COUNT, description="Epochs without a better validation score that end the search."
+    )
+    min_gain: float = Field(
+        0, ge=0, le=MOST_FACTOR, description="A validation score better by less than this share earns no patience."
+    )
     refit: float | None = Field(
-        None, gt=0, description="Share of the best epoch count to go on for; none to start afresh."
+        None, gt=0, le=100, description="Share of the best epoch count to go on for; none to start afresh."
     )
     validation: float = Field(0.1, gt=0, le=0.5, description="Share of the pairs held out for the search.")
     validation_users: int | None = Field(
-        8192, ge=1, description="The most users scored each epoch; none to go by their cost."
+        8192, ge=1, le=MOST_COUNT, description="The most users scored each epoch; none to go by their cost."
     )
 
     def rate(self, step: int) -> float:

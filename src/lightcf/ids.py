@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
@@ -50,18 +50,53 @@ def id_text(value: object) -> str:
 
 
 def id_list(ids: object) -> list[str]:
-    """One id or any collection of them, as text."""
+    """One id or any collection of them, as text.
+
+    A single row or column counts as a list. So do a dict's keys, apart from those whose value is False.
+    """
     if isinstance(ids, str):
         return [str(ids)]
     if isinstance(ids, list):
-        return [each if type(each) is str else id_text(each) for each in ids]
+        if ids and type(ids[0]) is not str and all(map(_is_collection, ids)):
+            rows = [id_list(each) for each in ids]
+            # A lone tuple may be an id and its weight.
+            if all(len(row) == 1 for row in rows) or (len(rows) == 1 and not isinstance(ids[0], tuple)):
+                return [name for row in rows for name in row]
+        return [each if type(each) is str else _one_id(each) for each in ids]
     if isinstance(ids, Ids):
         return ids.text.to_pylist()
     if hasattr(ids, "columns"):
         raise LightcfError("A table is not a list of ids. Pass one of its columns.")
     if isinstance(ids, pa.Array | pa.ChunkedArray):
         return id_list(ids.to_pylist())
-    return id_list(list(ids) if isinstance(ids, Iterable) and not isinstance(ids, bytes) else [ids])
+    if isinstance(ids, np.ndarray) and (ids.dtype.kind in "iu" or not ids.ndim):
+        return id_list(ids.tolist())
+    if isinstance(ids, Mapping):
+        if not any(map(_is_collection, ids.values())):
+            return id_list([key for key, value in ids.items() if value is not False and value is not np.False_])
+        if len(ids) == 1 and re.fullmatch(r"(?i)(user|item|product|id)[_ ]?(id)?s?", str(*ids)):
+            return id_list(*ids.values())
+        raise LightcfError("A dict of lists is not one list of ids. Pass one of its lists at a time.")
+    return id_list(list(ids) if _is_collection(ids) else [ids])  # type: ignore[call-overload]
+
+
+def _is_collection(value: object) -> bool:
+    return hasattr(value, "__iter__") and not isinstance(value, str | bytes)
+
+
+def _one_id(value: object) -> str:
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        raise LightcfError("True and False are not ids. Pass the ids that the mask selects.")
+    if hasattr(value, "__fspath__"):
+        raise LightcfError(f"{value} is a path, not an id. Read its ids with lightcf.read_ids.")
+    if _is_collection(value):
+        raise LightcfError(
+            "A list of ids cannot hold further lists or pairs. Pass one flat list at a time, "
+            "or a history with weights as a dict of item: weight."
+        )
+    return id_text(value)
 
 
 def cleaned(name: str) -> str:

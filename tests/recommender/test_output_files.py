@@ -58,5 +58,30 @@ def test_a_failure_half_way_keeps_the_old_file(name):
 
     Path(name).write_text("old")
     with pytest.raises(MemoryError):
-        write_tables(tables(), name)
+        write_tables(tables(), name, overwrite=True)
     assert {path.name: path.read_text() for path in Path().iterdir()} == {name: "old"}
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.jsonl"])
+def test_a_table_replaces_only_its_own_kind(name):
+    titled = table(["a"]).append_column("title", [["A"]])
+    assert [write_tables(each, name) for each in (table([]), titled, table(["b", "c"]))] == [0, 1, 2]
+    log = pa.table({"user": ["u"], "item": ["a"]})
+    for content in (Path(name).read_bytes(), b"\xff\x00 notes", b"[1]\n"):
+        Path(name).write_bytes(content)
+        with pytest.raises(LightcfError, match="overwrite=True"):
+            write_tables(log, name)
+        assert Path(name).read_bytes() == content
+    assert write_tables(log, name, overwrite=True) == 1
+
+
+def test_commands_keep_other_files_unless_told(shop, cli):
+    log, recommend = Path("train.csv").read_bytes(), ("recommend", "shop.safetensors", "--all", "--out")
+    assert "--overwrite" in cli(*recommend, "train.csv").stderr
+    assert "--overwrite" in cli("recommend", "unread.safetensors", "--all", "--out", "train.csv").stderr
+    assert Path("train.csv").read_bytes() == log
+    export = "export", "shop.safetensors", "--out", "out.parquet"
+    commands = [(*recommend, "out.parquet")] * 2 + [export, (*export, "--overwrite"), export, (*export, "--users")]
+    assert [cli(*command).status for command in commands] == [0, 0, 2, 0, 0, 2]
+    assert cli(*recommend, "train.csv", "--overwrite").status == 0
+    assert read_csv("train.csv")[0] == ["user", "item", "score", "rank", "fallback"]

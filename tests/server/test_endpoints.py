@@ -2,6 +2,7 @@
 
 import mimetypes
 from http.client import HTTPConnection
+from pathlib import Path
 
 import lightcf
 from lightcf.server.questions import MAX_BODY_BYTES
@@ -109,3 +110,14 @@ def test_the_pages_media_types_do_not_come_from_the_system(client, monkeypatch):
         monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
     found = [client.get(path).headers["content-type"] for path in ("/", "/static/page.js", "/static/style.css")]
     assert [kind.partition(";")[0] for kind in found] == ["text/html", "text/javascript", "text/css"]
+
+
+def test_a_request_never_names_a_file_and_its_ids_stay_out_of_the_log(client, caplog):
+    Path("ids.txt").write_text("i7\ni8\n")
+    for route, asked in (("/recommend", {"history": ["i9"]}), ("/similar", {"item": "i9"})):
+        assert client.get(route, params=asked | {"only": "ids.txt"}).json() == []
+        assert client.post(route, json=asked | {"only": ["ids.txt"]}).json() == []
+        assert client.post(route, json=asked | {"only": "ids.txt"}).is_client_error
+        assert {row["item"] for row in client.get(route, params=asked | {"only": "i7,i8"}).json()} == {"i7", "i8"}
+    assert client.get("/recommend", params={"history": "ids.txt"}).json()[0]["fallback"]
+    assert not [record for record in caplog.records if record.name == "lightcf" and "ids.txt" in record.getMessage()]

@@ -36,6 +36,7 @@ def compare(
     data: Annotated[list[str] | None, Argument(help=DATA_HELP)] = None,
     *,
     out: Annotated[Path, Option(help="The folder for the results. Runs that it holds are not repeated.")],
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace files in --out that are not a study's.")] = False,
     study: Annotated[Path | None, Option(help="A TOML study file, which DATA and these options override.")] = None,
     models: Annotated[list[str] | None, Option(metavar="A,B", help="The models' names.")] = None,
     samplers: Annotated[list[str] | None, Option(metavar="X,Y", help="[default: each model's own]")] = None,
@@ -79,7 +80,7 @@ def compare(
         print_result(left | {"least_seconds": round(least), "most_seconds": round(most)}, as_json)
         return
     try:
-        results = lightcf.compare(source, _names(models), out=out, **options)
+        results = lightcf.compare(source, _names(models), out=out, overwrite=overwrite, **options)
     except KeyboardInterrupt:
         note("Stopped. Finished runs are kept: to carry on, repeat the command.")
         raise

@@ -14,6 +14,7 @@ from lightcf.errors import LightcfError
 Length = Annotated[int, Option("-k", min=1, help="Length of each list.")]
 Only = Annotated[Path | None, Option(help="A file of item ids, one a line: list only these.")]
 Exclude = Annotated[Path | None, Option(help="A file of item ids, one a line: never list these.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace --out even if it is not an earlier output.")]
 
 
 @reads_data
@@ -72,13 +73,14 @@ def recommend(
     exclude: Exclude = None,
     repeats: Annotated[bool, Option("--repeats", help="Allow items that the user already has.")] = False,
     out: Annotated[Path | None, Option(help="Write to this .csv, .parquet or .jsonl file.")] = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """List the best items for users."""
     if bool(user) + bool(history) + everyone != 1:
         raise LightcfError("Say whom the lists are for: one of --user ID, --history ITEM and --all.")
     if out is not None:
-        check_output(out, model, only, exclude)
+        _check_table(out, ["user", "item", "score", "rank", "fallback"], overwrite, model, only, exclude)
     recommender = lightcf.load(model)
     choice: dict[str, Any] = {"k": k, "repeats": repeats} | item_lists(recommender, only=only, exclude=exclude)
     note_unknown(recommender, history or [], "the history")
@@ -94,7 +96,7 @@ def recommend(
     if out is None:
         print_tables(tables, as_json)
     else:
-        print_result({"out": str(out), "rows": lightcf.write_tables(tables, out)}, as_json)
+        print_result({"out": str(out), "rows": lightcf.write_tables(tables, out, overwrite=overwrite)}, as_json)
 
 
 def similar(
@@ -126,16 +128,25 @@ def export(
     model: ModelFile,
     out: Annotated[Path, Option(help="The .parquet or .jsonl file to write.")],
     users: Annotated[bool, Option("--users", help="The users' vectors, not the items'.")] = False,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Write vectors and their ids, for a vector database."""
-    check_output(out, model)
-    rows = lightcf.write_tables(lightcf.load(model).vectors("users" if users else "items"), out)
+    _check_table(out, ["user" if users else "item", "vector"], overwrite, model)
+    rows = lightcf.write_tables(lightcf.load(model).vectors("users" if users else "items"), out, overwrite=overwrite)
     print_result({"out": str(out), "rows": rows}, as_json)
 
 
+def _check_table(out: Path, columns: list[str], overwrite: bool, *inputs: Path | None) -> None:
+    from lightcf.recommender.output import check_table_path
+
+    check_output(out, *inputs)
+    check_table_path(out, columns, overwrite)
+
+
 def item_lists(recommender: lightcf.Recommender, **files: Path | None) -> dict[str, Any]:
-    lists = {}
+    """The files' ids, as keywords for a question. Unknown ones are noted here, by file, and so not again."""
+    lists: dict[str, Any] = {"warn": False}
     for name, path in files.items():
         if path is not None:
             lists[name] = lightcf.read_ids(path, "item", recommender.data.items)
@@ -144,5 +155,8 @@ def item_lists(recommender: lightcf.Recommender, **files: Path | None) -> dict[s
 
 
 def note_unknown(recommender: lightcf.Recommender, items: list[str], source: str) -> None:
-    if items and (unknown := recommender.data.items.unknown(items)):
-        note(f"{len(unknown):,} of the {len(items):,} ids in {source} are not in the model, such as {unknown[0]!r}.")
+    from lightcf.recommender.asking import separated, unknown_items
+
+    items = separated(items, recommender.data.items)
+    if unknown := recommender.data.items.unknown(items):
+        note(unknown_items(len(unknown), len(items), source, unknown[0]))

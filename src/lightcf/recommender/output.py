@@ -1,8 +1,9 @@
 """Writing result tables to files."""
 
+import csv
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -10,27 +11,31 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import CSVWriter
-from pyarrow.parquet import ParquetWriter
+from pyarrow.parquet import ParquetWriter, read_schema
 
 from lightcf.data.arrays import is_text
 from lightcf.errors import LightcfError
-from lightcf.files import replacing
+from lightcf.files import check_writable, is_vacant, replacing
 
 # What a spreadsheet would run. A plain signed number is safe.
 FORMULA = r"(?s)^(\s*[=@]|[\t\r]|\s*[+-].*[^0-9.])"
+LONGEST_LINE = 1 << 20  # characters read of a file that is about to be replaced
 
 log = logging.getLogger("lightcf")
 
 
-def write_tables(tables: pa.Table | Iterable[pa.Table], path: str | PathLike[str]) -> int:
-    """Stream tables with the same columns to one .csv, .parquet or .jsonl file, and return the number of rows."""
+def write_tables(tables: pa.Table | Iterable[pa.Table], path: str | PathLike[str], *, overwrite: bool = False) -> int:
+    """Stream tables with the same columns to one .csv, .parquet or .jsonl file, and return the number of rows.
+
+    Without `overwrite`, an existing file is replaced only if it is empty or has the same columns, `title` aside.
+    """
     path = Path(path)
-    writers = {".csv": _write_csv, ".parquet": _write_parquet, ".jsonl": _write_jsonl}
-    if path.suffix.lower() not in writers:
-        raise LightcfError(f"Cannot tell the format of {path}. End its name with .csv, .parquet or .jsonl.")
+    write = _writer(path)
+    check_writable(path)
     rest, sizes = iter([tables] if isinstance(tables, pa.Table) else tables), []
     if (first := next(rest, None)) is None:
         raise LightcfError(f"There is no table to write to {path}.")
+    check_table_path(path, first.column_names, overwrite)
 
     def counted() -> Iterator[pa.Table]:
         for table in chain([first], rest):
@@ -38,8 +43,38 @@ def write_tables(tables: pa.Table | Iterable[pa.Table], path: str | PathLike[str
             yield table
 
     with replacing(path) as draft:
-        writers[path.suffix.lower()](counted(), first.schema, draft)
+        write(counted(), first.schema, draft)
     return sum(sizes)
+
+
+def check_table_path(path: Path, columns: Iterable[str], overwrite: bool) -> None:
+    """Refuse a path at which `write_tables` could not, or must not, put a table with these columns."""
+    _writer(path)
+    check_writable(path)
+    if not (overwrite or is_vacant(path) or _columns(path) - {"title"} == set(columns) - {"title"}):
+        raise LightcfError(
+            f"{path} exists and is not an earlier output with the columns {', '.join(columns)}. "
+            "Choose another name, or replace it with --overwrite (overwrite=True in Python)."
+        )
+
+
+def _columns(path: Path) -> set[str]:
+    """Those of an existing file; none if it is not in the format that its name says."""
+    try:
+        if path.suffix.lower() == ".parquet":
+            return set(read_schema(path).names)
+        with path.open(encoding="utf-8-sig") as file:
+            line = file.readline(LONGEST_LINE)
+        return set(next(csv.reader([line])) if path.suffix.lower() == ".csv" else json.loads(line).keys())
+    except OSError, ValueError, AttributeError, RecursionError, csv.Error, pa.ArrowException:
+        return set()
+
+
+def _writer(path: Path) -> Callable[[Iterable[pa.Table], pa.Schema, Path], None]:
+    writers = {".csv": _write_csv, ".parquet": _write_parquet, ".jsonl": _write_jsonl}
+    if path.suffix.lower() not in writers:
+        raise LightcfError(f"Cannot tell the format of {path}. End its name with .csv, .parquet or .jsonl.")
+    return writers[path.suffix.lower()]
 
 
 def _write_parquet(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:

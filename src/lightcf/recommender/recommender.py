@@ -13,7 +13,8 @@ from lightcf.data import Interactions
 from lightcf.data.checks import check_test
 from lightcf.errors import LightcfError, UnknownId, whole_number
 from lightcf.evaluation import Evaluation, mean_metrics
-from lightcf.ids import Ids, as_arrow, id_list, id_text, text_array
+from lightcf.ids import Ids, as_arrow, id_list, text_array
+from lightcf.recommender.asking import history_rows, item_rows, user_ids
 from lightcf.recommender.listing import item_columns, list_table, lists_table, neighbours_table, table
 from lightcf.recommender.ranker import Ranker
 from lightcf.recommender.scorer import Filter, History, Scorer
@@ -51,36 +52,42 @@ class Recommender(Ranker):
         only: Any = None,
         exclude: Any = None,
         repeats: bool = False,
+        warn: bool = True,
     ) -> pa.Table:
         """The best `k` items for one user id or several, or for a new user who liked the items in `history`.
 
         The columns are user, item, score, rank and fallback. Items come from `only`, if given, and never from
         `exclude`. Unless `repeats`, nobody gets an item from their own history. A user or a history of which
         nothing is known gets popular items, marked as a fallback.
+
+        `history`, `only` and `exclude` each take an id, a collection of ids, or a file of them. A history may be a
+        dict of item: weight, in the units of the training data. With `warn`, the `lightcf` logger reports a list of
+        items of which most are unknown.
         """
         if (users is None) == (history is None):
             raise LightcfError("Say whom the list is for: pass either users or history.")
-        allowed = self._allowed(only, exclude)
+        allowed = self._allowed(only, exclude, warn)
         if history is not None:
-            return list_table(self.data, None, self.rank_history(self.data.items.rows(history), k, allowed, repeats))
-        names = id_list(users)
-        lists = self.rank(self.data.users.rows(names), k, allowed, repeats)
+            rows, weights = history_rows(history, self.data.items, warn)
+            return list_table(self.data, None, self._rank_history(rows, weights, k, allowed, repeats))
+        names = user_ids(users, self.data.users)
+        lists = self._rank(self.data.users.rows(names), k, allowed, repeats)
         if len(names) == 1:
             return list_table(self.data, names[0], lists)
         return lists_table(self.data, text_array(names), lists)
 
     def recommend_all(
-        self, *, k: int = 10, only: Any = None, exclude: Any = None, repeats: bool = False
+        self, *, k: int = 10, only: Any = None, exclude: Any = None, repeats: bool = False, warn: bool = True
     ) -> Iterator[pa.Table]:
         """`recommend` for every user, a block of users at a time."""
-        allowed = self._allowed(only, exclude)
+        allowed = self._allowed(only, exclude, warn)
         for users in self.blocks(np.arange(len(self.data.users)), k):
-            yield lists_table(self.data, self.data.users.take(users), self.rank(users, k, allowed, repeats))
+            yield lists_table(self.data, self.data.users.take(users), self._rank(users, k, allowed, repeats))
 
-    def similar(self, item: Any, *, k: int = 10, only: Any = None, exclude: Any = None) -> pa.Table:
-        """The `k` items most like `item`: a table of item, score and rank."""
+    def similar(self, item: Any, *, k: int = 10, only: Any = None, exclude: Any = None, warn: bool = True) -> pa.Table:
+        """The `k` items most like `item`: a table of item, score and rank. The options are `recommend`'s."""
         row = _row("item", item, self.data.items, self.liked)
-        keep = Filter.for_one(np.array([row], np.int32), self._allowed(only, exclude))
+        keep = Filter.for_one(np.array([row], np.int32), self._allowed(only, exclude, warn))
         return neighbours_table(self.data, *self.scorer.similar(row, whole_number("k", k, 1), keep))
 
     def explain(self, user: Any, item: Any) -> pa.Table:
@@ -137,23 +144,24 @@ class Recommender(Ranker):
     def save(self, path: str | PathLike[str]) -> None:
         write_model(Path(path), self.data, self.scorer, self.about, self.hidden)
 
-    def _allowed(self, only: Any, exclude: Any) -> np.ndarray:
-        allowed = self.liked if only is None else self.liked & self._listed(only)
-        return allowed if exclude is None else allowed & ~self._listed(exclude)
+    def _allowed(self, only: Any, exclude: Any, warn: bool) -> np.ndarray:
+        allowed = self.liked if only is None else self.liked & self._listed(only, "only", warn)
+        return allowed if exclude is None else allowed & ~self._listed(exclude, "exclude", warn)
 
-    def _listed(self, items: Any) -> np.ndarray:
+    def _listed(self, items: Any, argument: str, warn: bool) -> np.ndarray:
         mask = np.zeros(len(self.data.items) + 1, bool)  # unknown ids mark the spare last entry
-        mask[self.data.items.rows(items)] = True
+        mask[item_rows(items, self.data.items, argument, warn)] = True
         return mask[:-1]
 
 
 def _row(role: str, name: Any, ids: Ids, learned: np.ndarray) -> int:
-    row = int(ids.rows([name])[0])
+    names = id_list(name)
+    if len(names) != 1:
+        raise LightcfError(f"Pass one {role} at a time, not {len(names):,}.")
+    row = int(ids.rows(names)[0])
     if row < 0 or not learned[row]:
         examples = ids.text[:3].to_pylist()
-        raise UnknownId(
-            f"The model has no liked pair with the {role} {id_text(name)!r}. Its {role}s look like {examples}."
-        )
+        raise UnknownId(f"The model has no liked pair with the {role} {names[0]!r}. Its {role}s look like {examples}.")
     return row
 
 

@@ -35,9 +35,10 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> None:
     def post(path: str, question: type[Question], row: Any) -> Any:
         return app.post(path, response_model=list[row], openapi_extra=body_schema(question))
 
+    # Items arrive in lists, whose text never names a file. `warn` would put a request's ids in the log.
     async def lists(asked: Recommend) -> Response:
         def answer() -> Response:
-            return json_response(live.recommender.recommend(**vars(asked)).to_pylist())
+            return json_response(live.recommender.recommend(**vars(asked), warn=False).to_pylist())
 
         users = len(asked.users) if asked.users else 1
         if users * asked.k > MAX_ROWS:
@@ -47,7 +48,7 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> None:
         return answer() if quick else await run_in_threadpool(answer)
 
     def neighbours(asked: Similar) -> Response:
-        return json_response(live.recommender.similar(**vars(asked)).to_pylist())
+        return json_response(live.recommender.similar(**vars(asked), warn=False).to_pylist())
 
     @get("/recommend", Recommend, answers.Recommendation)
     async def recommend(request: Request) -> Response:

@@ -13,7 +13,7 @@ from lightcf.errors import LightcfError, whole_number
 from lightcf.models import Popularity
 from lightcf.study.cells import Cell, Schedule, cells_of
 from lightcf.study.plan import Plan
-from lightcf.study.report import write_report
+from lightcf.study.report import check_report_folder, write_report
 from lightcf.study.results import Results, Series
 from lightcf.study.running import History, Outcome, pilot, run
 from lightcf.study.split import Split
@@ -34,13 +34,15 @@ class Task(NamedTuple):
     job: Job
 
 
-def compare(data: Any = None, models: Any = None, *, out: Folder, **options: Any) -> Results:
+def compare(data: Any = None, models: Any = None, *, out: Folder, overwrite: bool = False, **options: Any) -> Results:
     """Run models × samplers × seeds on one split of `data`, and write the report and tables to the folder `out`.
 
     `options` are the fields of `Plan`, such as `samplers`, `seeds`, `preset`, `settings` and `epochs`; `study`, a
     TOML file of those; `test`, test data; and `device`, `threads`, `ray` (an address) and `gpus`, all for each run.
-    Runs that `out` already holds are not repeated.
+    Runs that `out` already holds are not repeated. Files there that are not from a study are replaced only with
+    `overwrite`.
     """
+    check_report_folder(Path(out), overwrite)
     with _study(data, models, out, **options) as study:
         study.begin()
         searches = study.tuned()

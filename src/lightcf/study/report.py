@@ -1,12 +1,14 @@
 """The files that a study leaves."""
 
+import re
 from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from lightcf.files import replacing
+from lightcf.errors import LightcfError
+from lightcf.files import check_writable, is_vacant, replacing
 from lightcf.study import tables
 from lightcf.study.figures import COLOURS, figures
 from lightcf.study.formats import as_csv, as_latex, as_markdown
@@ -14,6 +16,16 @@ from lightcf.study.results import Results
 from lightcf.study.running import READINGS
 from lightcf.study.store import FORMAT
 from lightcf.study.verdict import verdict
+
+# How each file of a report begins. A table with no rows is an empty line.
+OPENINGS = {
+    "runs.csv": r"model,sampler,seed,status,",
+    "curves.csv": r"model,sampler,seed,(phase,)?epoch,|\s*\Z",
+    "comparisons.csv": r"reading,model,sampler,other_model,|\s*\Z",
+    "tables.md": r"### Test .*\n\n\| model \|",
+    "tables.tex": r"\\begin\{table\}\\centering\\caption\{Test ",
+    "report.html": r"(?s)\s*<!doctype html>.*img-src data:.*<title>Comparison",
+}
 
 
 def summary(results: Results) -> dict[str, Any]:
@@ -30,6 +42,21 @@ def summary(results: Results) -> dict[str, Any]:
         "data": results.split.parts,
         "runs": results.rows,
     }
+
+
+def check_report_folder(out: Path, overwrite: bool) -> None:
+    """Refuse a folder in which the report would replace a file that is not from an earlier one."""
+    for name, opening in OPENINGS.items():
+        if (path := out / name).exists():
+            check_writable(path)
+        if overwrite or is_vacant(path):
+            continue
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            if not re.match(opening, file.read(4096)):
+                raise LightcfError(
+                    f"{path} exists and is not from an earlier study. "
+                    "Choose another folder, or replace it with --overwrite (overwrite=True in Python)."
+                )
 
 
 def write_report(results: Results, out: Path) -> None:

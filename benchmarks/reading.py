@@ -1,4 +1,4 @@
-"""Time a large CSV with text ids to a sparse matrix: lightcf against pandas."""
+"""Time a large CSV with text ids and ISO times to events and a sparse matrix: lightcf against pandas."""
 
 import argparse
 import sys
@@ -11,12 +11,13 @@ from harness import Measured, cells, interleaved, isolated, print_machine, print
 
 
 def write_log(path: str, rows: int) -> Measured:
-    """A log in random order, with a user for each 20 rows, an item for each 100, and skewed activity."""
+    """A log of one year in random order, with a user for each 20 rows, an item for each 100, and skewed activity."""
     import duckdb
 
     query = """
         SELECT printf('customer-%012x', hash(floor(pow(hash(row) / 2.0 ^ 64, 1.5) * $rows / 20)) >> 16) AS customer,
-               'SKU-' || floor(pow(hash(row + $rows) / 2.0 ^ 64, 3) * $rows / 100)::BIGINT AS product
+               'SKU-' || floor(pow(hash(row + $rows) / 2.0 ^ 64, 3) * $rows / 100)::BIGINT AS product,
+               strftime(DATE '2024-01-01' + to_seconds(hash(row + 2 * $rows) % 31536000), '%Y-%m-%dT%H:%M:%S') AS time
         FROM range($rows) AS numbers(row)
     """
     duckdb.execute("SET enable_progress_bar = false")
@@ -26,7 +27,7 @@ def write_log(path: str, rows: int) -> Measured:
 def lightcf_reader() -> Callable[[str], int]:
     from lightcf.data import read_dataset
 
-    return lambda path: len(read_dataset(path).train)
+    return lambda path: read_dataset(path).train.matrix.nnz
 
 
 def pandas_reader(**options: object) -> Callable[[str], int]:
@@ -37,6 +38,7 @@ def pandas_reader(**options: object) -> Callable[[str], int]:
     def read(path: str) -> int:
         frame = pd.read_csv(path, **options)
         users, items = (pd.factorize(frame[name])[0] for name in ("customer", "product"))
+        frame["time"] = pd.to_datetime(frame["time"], format="ISO8601")
         return coo_array((np.ones(len(frame), np.float32), (users, items))).tocsr().nnz
 
     return read
@@ -47,6 +49,7 @@ READERS = {
     "pandas, defaults": pandas_reader,
     # What it takes to leave ids such as 007 and NA as they are.
     "pandas, ids as text": partial(pandas_reader, dtype=str, keep_default_na=False),
+    "pandas, Arrow's parser": partial(pandas_reader, engine="pyarrow"),
 }
 
 
@@ -68,6 +71,18 @@ def report(title: str, path: Path, warm_up: Path, readers: Iterable[str], rounds
     )
 
 
+def report_growth(tenth: Path, whole: Path, warm_up: Path, rounds: int) -> None:
+    logs = {"A tenth": tenth, "All": whole}
+    results = interleaved(
+        {name: partial(isolated, measure, "lightcf", path, warm_up) for name, path in logs.items()}, rounds
+    )
+    print_table(
+        f"lightcf on ten times the rows, users and items, median of {rounds} rounds",
+        ["Rows", "Time", "Ratio", "Peak memory"],
+        ([name, *cells(measured, results["A tenth"])] for name, measured in results.items()),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="also time lightcf on these benchmark folders")
@@ -77,9 +92,10 @@ def main() -> None:
 
     print_machine("duckdb", "pyarrow", "pandas")
     with tempfile.TemporaryDirectory() as scratch:
-        log, small = Path(scratch) / "log.csv", Path(scratch) / "small.csv"
+        log, tenth, small = (Path(scratch) / f"{name}.csv" for name in ("log", "tenth", "small"))
         isolated(write_log, str(small), 400_000)
         isolated(write_log, str(log), arguments.rows)
+        isolated(write_log, str(tenth), arguments.rows // 10)
         report(
             f"A CSV of {arguments.rows:,} rows and {log.stat().st_size / 1e6:,.0f} MB",
             log,
@@ -87,6 +103,7 @@ def main() -> None:
             READERS,
             arguments.rounds,
         )
+        report_growth(tenth, log, small, arguments.rounds)
         for folder in arguments.folders:
             report(folder.name, folder, small, ["lightcf"], arguments.rounds)
 

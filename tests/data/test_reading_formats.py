@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from lightcf.data import read, sample_shop
-from lightcf.data.io import id_column
+from lightcf.data.io.values import ids as id_column
 from lightcf.errors import LightcfError
 from lightcf.kernels.interning import Interner
 

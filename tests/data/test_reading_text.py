@@ -8,7 +8,7 @@ from compression import gzip, zstd
 import pytest
 
 from lightcf.data import read, read_ids
-from lightcf.data.io import text
+from lightcf.data.io.formats import delimited, files
 from lightcf.errors import LightcfError
 
 CLEAN = "user,item,quantity\nann,tea,2\nbob,café,1.5\nann,café,1\n"
@@ -140,7 +140,8 @@ def test_what_could_be_lines_or_triples_is_asked(save):
 def test_blocks_do_not_cut_rows_or_quoted_cells(save, monkeypatch):
     path = save("user,item,note\n" + "".join(f'u{n % 7},i{n},"a\nb\nc"\n' for n in range(30)))
     whole = read(path)
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 5)
+    monkeypatch.setattr(files, "BLOCK_CHARACTERS", 5)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 32)
     assert len(whole) == 30
     assert read(path).fingerprint == whole.fingerprint
 
@@ -184,7 +185,7 @@ def test_missing_and_cut_off_files(save, tmp_path):
 
 
 def test_id_lists(save):
-    path = save('\ufeffItem ID\r\n007\r\n\r\n "Tea, green" \r\nNA;;\r\nbook')
+    path = save('\ufeffItem ID\r\n007\r\n\r\n "Tea, green" \r\nNA\r\n;;\r\nbook')
     assert read_ids(path) == ["007", "Tea, green", "NA", "book"]
     assert read_ids(save("book\npen\n")) == ["book", "pen"]
     assert read_ids(save("")) == []

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.ids import Ids, as_arrow, text_array
+from lightcf.ids import Ids, as_arrow, id_text, text_array
 
 
 def as_numpy(values: pa.Array) -> np.ndarray:
@@ -18,6 +18,20 @@ def as_floats(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Cast to float64, with NaN for null."""
     floats = pc.coalesce(values.cast(pa.float64(), safe=False), as_arrow(np.array([np.nan]))[0])
     return as_numpy(floats.combine_chunks() if isinstance(floats, pa.ChunkedArray) else floats)
+
+
+def as_mask(flags: pa.Array) -> np.ndarray:
+    """Booleans for NumPy, with False for null."""
+    return as_numpy(pc.coalesce(flags, as_arrow(np.zeros(1, bool))[0]).cast(pa.uint8())).astype(bool)
+
+
+def cells_array(cells: Any) -> pa.Array | pa.ChunkedArray:
+    """A pandas column or a sequence of cells, as text if it mixes numbers and text, as workbooks and SQLite may."""
+    try:
+        return pa.array(cells)
+    except pa.ArrowException, OverflowError, TypeError:
+        gaps = cells.isna() if hasattr(cells, "isna") else (cell is None for cell in cells)
+        return text_array(["" if gap else id_text(cell) for cell, gap in zip(cells, gaps, strict=True)])
 
 
 def as_table(source: Any) -> pa.Table:

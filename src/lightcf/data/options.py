@@ -1,5 +1,6 @@
 """The options of `read`, declared once for Python and the command."""
 
+import re
 from dataclasses import dataclass, field
 from numbers import Real
 from os import PathLike
@@ -8,7 +9,8 @@ from typing import Any
 from lightcf.errors import LightcfError
 
 ROLES = ("user", "item", "weight", "time", "event", "basket")
-FORMATS = ("delimited", "lines", "parquet", "jsonl", "excel", "pickle")
+FORMATS = ("delimited", "lines", "parquet", "jsonl", "excel", "pickle", "sqlite", "duckdb")
+UTC_OFFSET = r"([-+])(\d\d?):?(\d\d)?$"
 
 
 def flag(option: str) -> str:
@@ -51,8 +53,14 @@ class ReadOptions:
     header: bool | None = _option("Whether the first row holds column names.")
     encoding: str | None = _option("The encoding of a text file that is not UTF-8, such as cp1252 or utf-16.")
     time_format: str | None = _option("How times are spelled, such as '%d/%m/%Y %H:%M'.")
+    utc_offset: str | None = _option("What an ambiguous time zone such as CST or IST stands for, as in +05:30.")
     decimal: str | None = _option("The decimal mark of weights: '.' or ','.")
     sheet: str | int | None = _option("The sheet of a workbook: its name, or its position from 1.")
+    table: str | None = _option("The table of a SQLite or DuckDB file, or the file in a zip, if there are several.")
+    query: str | None = _option("A SELECT statement to read from a SQLite or DuckDB file.")
+    guests: str | list[str] | None = _option(  # noqa: RUF009
+        "The user ids that stand for guests, with commas between; 'none' to keep every id."
+    )
 
     def declines(self, role: str) -> bool:
         """Whether an optional column is to be left unread."""
@@ -64,6 +72,10 @@ class ReadOptions:
             raise LightcfError(f"Unknown format {self.format!r}. For {hint('format')}, use {', '.join(FORMATS)}.")
         if self.decimal not in (None, ".", ","):
             raise LightcfError(f"{hint('decimal')} must be '.' or ',', not {self.decimal!r}.")
+        if self.utc_offset is not None and not re.fullmatch(UTC_OFFSET, str(self.utc_offset)):
+            raise LightcfError(f"{hint('utc_offset')} must be such as +05:30 or -06, not {self.utc_offset!r}.")
+        if self.table is not None and self.query is not None:
+            raise LightcfError(f"Pass either {hint('table')} or {hint('query')}, not both.")
         if self.weighting not in (None, "rating", "amount") or (
             self.weighting == "amount" and self.min_rating is not None
         ):

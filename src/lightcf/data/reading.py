@@ -36,6 +36,7 @@ class Dataset:
 def read(source: Any, **options: Any) -> Interactions:
     """Read a log: files, a data frame, a database table, a SciPy matrix, or a folder's or standard split's train part.
 
+    Files are a path, a glob, a list of those, or "-" for standard input. Where they overlap, an event counts once.
     `user`, `item`, `weight`, `time`, `event` and `basket` choose columns, by name or by position from 1. Usual names
     need no option. `ReadOptions` lists the rest. What was left out or assumed is logged as warnings.
     """
@@ -68,7 +69,7 @@ def read_later(source: Any, train: Interactions, part: str, **options: Any) -> I
 
 def _is_train_file(source: Any, found: Any) -> bool:
     """Whether the source is a folder in which the training part was picked out."""
-    return isinstance(source, str | PathLike) and isinstance(found, Path) and found.parent == Path(source)
+    return isinstance(source, str | PathLike) and isinstance(found, Path) and found.parent == Path(source).expanduser()
 
 
 def _checked(keywords: dict[str, Any]) -> ReadOptions:
@@ -89,8 +90,10 @@ def _read_train(source: Any, options: ReadOptions) -> Interactions:
 def _read_part(source: Any, options: ReadOptions, train: Interactions | None) -> Interactions:
     if isinstance(source, Events):
         events, report = source, Report("the events")
+    elif train is None:
+        events, report = read_events(source, options, None)
     else:
-        events, report = read_events(source, options, None if train is None else train.report)
+        events, report = read_events(source, options, train.report, train.users)
     events, feedback = interpret(events, options, report, None if train is None else train.feedback)
     data = Interactions.of(events if report.format == "matrix" else events.compact(), feedback, report=report)
     report.merged = len(data.events) - len(data.values)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from lightcf.data.options import ReadOptions
+
 
 def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -19,6 +21,8 @@ class Report:
     format: str = ""
     columns: dict[str, str] = field(default_factory=dict)
     choices: dict[str, str | int] = field(default_factory=dict)  # the columns as options, for reading later data
+    conventions: dict[str, Any] = field(default_factory=dict)  # how the cells are spelled, for reading later data
+    unused: list[str] = field(default_factory=list)  # the other columns
     rows: int = 0
     merged: int = 0
     min_count: int | None = None
@@ -29,6 +33,17 @@ class Report:
         """Count what was left out, with a `reason` such as "rows with no user id"."""
         if count:
             self.dropped[reason] = self.dropped.get(reason, 0) + int(count)
+
+    def remark(self, sentence: str) -> None:
+        """Say something once, although it may hold for several files."""
+        if sentence not in self.remarks:
+            self.remarks.append(sentence)
+
+    def convention(self, option: str, options: ReadOptions) -> Any:
+        """An option's value, which is kept for later data. Failing that, the one kept from the training data."""
+        if (value := getattr(options, option)) is not None:
+            self.conventions[option] = value
+        return self.conventions.get(option)
 
     def notes(self) -> list[str]:
         """The account in sentences."""
@@ -42,10 +57,12 @@ class Report:
 
     def _facts(self) -> list[str]:
         notes = []
-        if self.format:
+        if self.rows:
             columns = ", ".join(f"{role} = {name}" for role, name in self.columns.items())
             count = counted(self.rows, "row" if columns else "pair")
             notes.append(f"Read {count} from {self.source} ({columns or self.format}).")
+        if self.unused:
+            notes.append(f"Unused columns: {', '.join(self.unused)}.")
         if self.merged:
             notes.append(f"Merged {counted(self.merged, 'row')} that repeated a user-item pair.")
         return notes
@@ -55,7 +72,7 @@ class Report:
 
     def stored(self) -> dict[str, Any]:
         """The fields that a model keeps, for reading later data. They hold no real user's or item's id."""
-        return {name: getattr(self, name) for name in ("format", "choices", "min_count")}
+        return {name: getattr(self, name) for name in ("format", "choices", "conventions", "min_count")}
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

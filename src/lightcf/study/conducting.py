@@ -110,6 +110,8 @@ def _study(
 ) -> Iterator[Study]:
     if isinstance(data, str | PathLike):
         data, options["data"] = None, str(data)
+    elif isinstance(data, list | tuple) and all(isinstance(source, str | PathLike) for source in data):
+        data, options["data"] = None, [str(source) for source in data]
     plan = Plan.of(study, models=models, **options)
     plan = plan if data is None else plan.model_copy(update={"data": None})
     split = Split(data, plan, test, tested=tested)

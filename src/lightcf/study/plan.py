@@ -1,5 +1,6 @@
 """What a study is asked to do, from keywords or a TOML file."""
 
+import glob
 import tomllib
 from os import PathLike
 from pathlib import Path
@@ -38,8 +39,14 @@ class Plan(Settings):
         0.05, gt=0, lt=1, description="The tolerated chance of any false finding in a family of tests."
     )
     split_seed: int = Field(0, ge=0, description="Seeds the splits and the samples of scored users.")
-    data: str | None = Field(None, description="A study file's data, relative to the file.")
+    data: str | list[str] | None = Field(None, description="A study file's data, relative to the file.")
     read: dict[str, Any] = Field({}, description="Options for reading the data.")
+
+    @property
+    def data_name(self) -> str | None:
+        """The data's file names, without their folders."""
+        sources = [self.data] if isinstance(self.data, str) else self.data or []
+        return ", ".join(Path(source).name for source in sources) or None
 
     @field_validator("models", mode="before")
     @classmethod
@@ -102,6 +109,16 @@ def _read_file(path: Path) -> dict[str, Any]:
         raise LightcfError(f"Cannot read the study file {path}: {error}. Check its path and its TOML.") from None
     if isinstance(values.get("read"), dict):
         values["read"] = {name: _reading_option(name, value) for name, value in values["read"].items()}
-    if isinstance(values.get("data"), str) and (beside := path.parent / values["data"]).exists():
-        values["data"] = str(beside)
+    if isinstance(data := values.get("data"), list):
+        values["data"] = [_beside(path, source) for source in data]
+    elif data is not None:
+        values["data"] = _beside(path, data)
     return values
+
+
+def _beside(file: Path, source: Any) -> Any:
+    """A path or a glob as seen from the study file, if anything is there."""
+    if not isinstance(source, str):
+        return source
+    path = file.parent / source
+    return str(path) if path.exists() or glob.glob(str(path), recursive=True) else source  # noqa: PTH207

@@ -80,7 +80,7 @@ def _page(results: Results, grids: list[tables.Table]) -> str:
     used = {each.cell.sampler for each in results.series}
     return templates.get_template("report.html").render(
         results=results,
-        name=Path(results.plan.data).name if results.plan.data else None,
+        name=results.plan.data_name,
         verdict=verdict(results),
         grids=grids,
         tables=tables,

@@ -5,38 +5,68 @@ import re
 from os import PathLike
 from typing import Literal
 
+from lightcf.data.io.formats.files import Scratch, plain_file
 from lightcf.data.io.names import USUAL, plain
-from lightcf.data.io.text import existing_file, open_text
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids
+from lightcf.ids import Ids, cleaned
 
-# Only names that say they are ids: a first line `book` is more likely an item than a header.
-HEADERS = {"user": USUAL["user"][0] | {"id", "user", "customer"}, "item": USUAL["item"][0] | {"id", "item", "product"}}
+# Names that say they are ids, and words that could as well be one. A first line `book` is always an item.
+HEADERS = {"user": USUAL["user"][0] | {"id"}, "item": USUAL["item"][0] | {"id"}}
+WORDS = {"user": {"user", "customer"}, "item": {"item", "product"}}
 SEPARATOR = r"[,;\t]"
+PADDING = ",;\t "
 
 
 def read_ids(path: str | PathLike[str], role: Literal["user", "item"] = "item", known: Ids | None = None) -> list[str]:
-    """One id a line, or the id column of a table whose header names it.
+    """Read a list of ids: one a line, or the id column of a table whose header names it.
 
-    With the `known` ids, a table that has no such header is refused, and not taken for a list of unknown ids.
+    The `known` ids settle whether a first line such as `customer` is a header, and whether a comma is part of an id.
+    With them, a table that has no such header is refused, and not taken for a list of unknown ids.
     """
-    with open_text(existing_file(path), None, encoding_option=False) as file:
-        lines = [line for raw in file if (line := raw.strip(" \n").rstrip(",;\t "))]
-    names = [plain(name) for name in re.split(SEPARATOR, lines[0])] if lines else []
-    columns = [column for column, name in enumerate(names) if name in HEADERS[role]]
+    with Scratch() as scratch, plain_file(path, scratch).text(None, "Save it as UTF-8.") as file:
+        lines = [raw.strip(" \n") for raw in file if cleaned(raw).strip(PADDING)]
+    columns = _id_columns(lines[0], role, known, path) if lines else []
     if columns and (separator := re.search(SEPARATOR, lines[0])):
-        column = min(columns, key=lambda column: names[column] == "id")
-        ids = [row[column] for row in csv.reader(lines[1:], delimiter=separator[0]) if column < len(row)]
+        rows = csv.reader(lines[1:], delimiter=separator[0])
+        ids = [row[columns[0]] for row in rows if columns[0] < len(row)]
     else:
-        ids = [
-            next(csv.reader([line]))[0] if re.fullmatch('"[^"]*(""[^"]*)*"', line) else line
-            for line in lines[bool(columns) :]
-        ]
-    ids = [name for raw in ids if (name := raw.strip())]
+        ids = [_unquoted(line) for line in _unpadded(lines, known)[bool(columns) :]]
+    ids = [name for raw in ids if (name := cleaned(raw))]
     for line in known.unknown(ids) if known else ():
         cells = [cell.strip('" ') for cell in re.split(SEPARATOR, line)]
-        if known and len(known.unknown(cells)) < len(cells):
+        if known and len(cells) > 1 and len(known.unknown(cells)) < len(cells):
             raise LightcfError(
-                f"{path} has several columns, as in {line!r}. Keep only the ids, or head them '{role}_id'."
+                f"{path} has several columns, as in {line!r}, or that is an unknown id. "
+                f"Keep only the ids, or head them '{role}_id'."
             )
     return ids
+
+
+def _id_columns(line: str, role: str, known: Ids | None, path: str | PathLike[str]) -> list[int]:
+    """The columns that a first line names as ids, the likeliest first. There are none if it is itself an id."""
+    names = [plain(name) for name in re.split(SEPARATOR, line.rstrip(PADDING))]
+    columns = [column for column, name in enumerate(names) if name in HEADERS[role] | WORDS[role]]
+    if not columns:
+        return []
+    if known and (_unquoted(line) in known or _unquoted(line.rstrip(PADDING)) in known):
+        if names[0] in HEADERS[role]:
+            raise LightcfError(
+                f"The first line of {path}, {line!r}, could be a header or the {role} of that id. Delete it if it is "
+                "a header, or put another header above it."
+            )
+        return []
+    if known is None and names in (["customer"], ["product"]):  # were it a header, it would be one more unknown id
+        return []
+    return sorted(columns, key=lambda column: names[column] == "id")
+
+
+def _unpadded(lines: list[str], known: Ids | None) -> list[str]:
+    """A spreadsheet's empty columns end every line with a separator. On some lines only, it is part of the id."""
+    is_padded = len(lines) > 1 and all(line[-1] in PADDING for line in lines)
+    if is_padded and not (known and any(line[-1] != "\t" and line in known for line in lines)):
+        return [line.rstrip(PADDING) for line in lines]
+    return lines
+
+
+def _unquoted(line: str) -> str:
+    return next(csv.reader([line]))[0] if re.fullmatch('"[^"]*(""[^"]*)*"', line) else line

@@ -1,127 +1,177 @@
-"""From a table to events: one for each usable row."""
+"""From tables to events: one for each usable row. What a column's cells mean is decided over all the tables."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.data.arrays import decoded
+from lightcf.data.arrays import as_mask, decoded
 from lightcf.data.events import Events, Labels
-from lightcf.data.io.columns import Layout, find_layout
-from lightcf.data.io.id_column import IdColumn
-from lightcf.data.io.names import plain
-from lightcf.data.io.table import Table
-from lightcf.data.io.times import parse_times, without_serial_days
-from lightcf.data.io.weights import parse_weights
-from lightcf.data.options import ReadOptions, hint
+from lightcf.data.io.formats.table import Table
+from lightcf.data.io.layout.roles import Layout
+from lightcf.data.io.names import AMOUNTS, RATINGS, plain
+from lightcf.data.io.values.ids import IdColumn, cleaned_text, whole_floats, without_float_endings
+from lightcf.data.io.values.times import TimeColumn
+from lightcf.data.io.values.weights import WeightColumn
+from lightcf.data.options import ROLES, ReadOptions, hint
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids, as_arrow, text_array
-
-type Numbered = tuple[Ids, np.ndarray]
+from lightcf.ids import TEXT, Ids, as_arrow, text_array
 
 MOST_PENDING = 16
-SUSPECT_SPELLINGS = {
-    r"^\d+\.0$": "Ids are text, so '7.0' and '7' are different ids.",
-    r"^\d[.,]\d+E\+\d\d$": "A spreadsheet has rounded them, which merges ids. Export the column as text.",
-}
+DETAILS = {"time": "times", "event": "types", "weight": "weights", "basket": "baskets"}
 
 
-def table_events(table: Table, options: ReadOptions, report: Report) -> Events:
-    layout = find_layout(table, options, report)
-    report.format = table.format
-    events = _parsed(table, layout, options, report)
-    if table.format == "lines":
-        report.columns = {}
-    return events
+@dataclass(frozen=True)
+class Piece:
+    """A table that has data, and the number of the export that it is part of."""
+
+    table: Table
+    layout: Layout
+    export: int
 
 
-def _parsed(table: Table, layout: Layout, options: ReadOptions, report: Report) -> Events:
-    numbered_users, numbered_items, columns = _loaded(table, layout)
-    users, items = Labels(*numbered_users), Labels(*numbered_items)
-    report.rows += len(users.rows)
-    _remark_on_spelling(users.ids, "user", report)
-    _remark_on_spelling(items.ids, "item", report)
-
-    usable = np.ones(len(users.rows), bool)
-    for reason, rows in _unusable(users, items, layout if table.names is None else None):
+def export_events(pieces: list[Piece], options: ReadOptions, report: Report) -> list[Events]:
+    """The events of each export, all on the same ids."""
+    cells, ends = _loaded(pieces, options, report)
+    spans = [slice(*bounds) for bounds in pairwise([0, *ends])]
+    for role in [role for role, column in cells.items() if isinstance(column, Labels) and role != "event"]:
+        cells[role] = _respelled(cells[role], role, spans, report)
+    usable = np.ones(ends[-1], bool)
+    for reason, rows in _unusable(cells, pieces, spans, report):
         report.drop(reason, np.count_nonzero(rows & usable))
         usable &= ~rows
-    if not usable.any():
-        return Events.of(users[usable], items[usable])
-    if not usable.all():
-        users, items = users[usable], items[usable]
-        columns = {role: column.take(as_arrow(np.flatnonzero(usable))) for role, column in columns.items()}
-
-    def described(role: str) -> str:
-        return f"{report.source}, {role} column {layout.name(role) or layout.columns[role] + 1!r},"
-
-    details: dict[str, Any] = {}
-    for role, name in (("event", "types"), ("basket", "baskets")):
-        if role in columns:
-            labels = IdColumn(role)
-            for chunk in columns[role].chunks:
-                labels.add(chunk)
-            details[name] = Labels(*labels.finish())
-    if "time" in columns:
-        times = parse_times(columns["time"], described("time"), options.time_format)
-        if not np.isnan(times).all():
-            details["times"] = without_serial_days(times) if "date" in plain(layout.name("time") or "") else times
-    if "weight" in columns:
-        details["weights"] = parse_weights(columns["weight"], described("weight"), options.decimal)
-    events = Events.of(users, items, **details)
-    if events.weights is None or events.types is not None:  # a view has no quantity
-        return events
-    if (is_missing := np.isnan(events.weights)).all():
-        raise LightcfError(f"{described('weight')} is empty. Pass {hint('weight', 'none')} to read no weights.")
-    report.drop("rows with no weight", np.count_nonzero(is_missing))
-    return events[~is_missing]
+    exports = []
+    for number in dict.fromkeys(piece.export for piece in pieces):
+        own = [index for index, piece in enumerate(pieces) if piece.export == number]
+        span = slice(spans[own[0]].start, spans[own[-1]].stop)
+        chosen = span if usable[span].all() else span.start + np.flatnonzero(usable[span])
+        roles = {role for index in own for role in pieces[index].layout.columns}
+        details = {name: cells[role][chosen] for role, name in DETAILS.items() if role in roles}
+        if "times" in details and np.isnan(details["times"]).all():
+            del details["times"]
+        exports.append(Events.of(cells["user"][chosen], cells["item"][chosen], **details))
+    return exports
 
 
-def _loaded(table: Table, layout: Layout) -> tuple[Numbered, Numbered, dict[str, pa.ChunkedArray]]:
-    """The numbered users and items, and the other columns. One batch is numbered while the next is parsed."""
-    users, items = IdColumn("user"), IdColumn("item")
-    others: defaultdict[str, list[pa.Array]] = defaultdict(list)
-    # A thread per column keeps its batches in order.
+def _loaded(pieces: list[Piece], options: ReadOptions, report: Report) -> tuple[dict[str, Any], list[int]]:
+    """Each role's whole column, and the row at which each piece ends."""
+    roles = [role for role in ROLES if any(role in piece.layout.columns for piece in pieces)]
+    columns = {role: _column(role, pieces, options, report) for role in roles}
+    ends, rows = [], 0
+    # The ids of one batch are numbered while the next is parsed. A thread per column keeps its batches in order.
     with ThreadPoolExecutor(1) as user_thread, ThreadPoolExecutor(1) as item_thread:
-        pending: deque[Future[None]] = deque()
-        for batch in filter(len, table.load(list(layout.columns.values()), layout.start)):
-            columns = {role: _plain(column, role) for role, column in zip(layout.columns, batch.columns, strict=True)}
-            pending.append(user_thread.submit(users.add, columns.pop("user")))
-            pending.append(item_thread.submit(items.add, columns.pop("item")))
-            for role, column in columns.items():
-                others[role].append(column)
-            while len(pending) > MOST_PENDING:
-                pending.popleft().result()
-        numbered_users, numbered_items = user_thread.submit(users.finish), item_thread.submit(items.finish)
-    for addition in pending:
-        addition.result()
-    joined = {role: pa.chunked_array(chunks) for role, chunks in others.items()}
-    return numbered_users.result(), numbered_items.result(), joined
+        threads, pending = {"user": user_thread, "item": item_thread}, deque[Future[None]]()
+        for piece in pieces:
+            for batch in _batches(piece, report):
+                rows += (size := len(batch["user"]))
+                for role, column in columns.items():
+                    if role in threads:
+                        pending.append(threads[role].submit(column.add, batch[role]))
+                    else:
+                        column.add(batch[role] if role in batch else pa.nulls(size, TEXT))
+                while len(pending) > MOST_PENDING:
+                    pending.popleft().result()
+            ends.append(rows)
+        for addition in pending:
+            addition.result()
+        numbered = {role: thread.submit(columns.pop(role).finish) for role, thread in threads.items()}
+        others = {role: column.finish() for role, column in columns.items()}
+    pa.default_memory_pool().release_unused()  # or sorting and training would come on top of the parser's peak
+    return {role: labels.result() for role, labels in numbered.items()} | others, ends
 
 
-def _plain(column: pa.Array, role: str) -> pa.Array:
-    if pa.types.is_nested(column.type):
-        raise LightcfError(f"The {role} column holds {column.type}. Flatten it, or pass another {hint(role)}.")
-    return decoded(column)
+def _column(role: str, pieces: list[Piece], options: ReadOptions, report: Report) -> Any:
+    having = [piece for piece in pieces if role in piece.layout.columns]
+    names = {plain(piece.layout.name(role) or "") for piece in having}
+    if role == "time":
+        return TimeColumn(_described(role, report), any("dat" in name for name in names), options, report)
+    if role == "event" and (untyped := [piece for piece in pieces if role not in piece.layout.columns]):
+        raise LightcfError(
+            f"{having[0].table.source} has event types and {untyped[0].table.source} has none. "
+            f"Give it a column of them, or pass {hint('event', 'none')}."
+        )
+    if role != "weight":
+        return IdColumn(role)
+    if names & RATINGS and names & AMOUNTS:
+        raise LightcfError(
+            f"Some of {report.source} hold ratings and some amounts, which cannot be merged. "
+            f"Read them apart, or pass {hint('weight', 'none')}."
+        )
+    separators = {piece.table.separator for piece in having if piece.table.separator}
+    return WeightColumn(_described(role, report), separators, options, report)
 
 
-def _unusable(users: Labels, items: Labels, layout: Layout | None) -> Iterator[tuple[str, np.ndarray]]:
-    for role, rows in (("user", users.rows), ("item", items.rows)):
-        if rows.min(initial=0) < 0:
-            yield f"rows with no {role} id", rows < 0
-    if layout and layout.names:  # Joined exports repeat their header.
-        names = text_array([layout.name("user") or "", layout.name("item") or ""])
-        user, item = pc.index(users.ids.text, names[0]).as_py(), pc.index(items.ids.text, names[1]).as_py()
-        if min(user, item) >= 0:
-            yield "rows that repeat the header", (users.rows == user) & (items.rows == item)
+def _described(role: str, report: Report) -> str:
+    return f"{report.source}, {role} column {report.choices[role]!r},"
+
+
+def _batches(piece: Piece, report: Report) -> Iterator[dict[str, pa.Array]]:
+    layout = piece.layout
+    for columns in piece.table.load(list(layout.columns.values()), layout.start):
+        batch = {role: decoded(column) for role, column in zip(layout.columns, columns, strict=True)}
+        for role, column in batch.items():
+            if pa.types.is_nested(column.type):
+                raise LightcfError(f"The {role} column holds {column.type}. Flatten it, or pass another {hint(role)}.")
+        report.rows += len(batch["user"])
+        if piece.table.names is None and layout.name("user") and layout.name("item"):
+            batch = _without_headers(batch, layout, report)
+        if len(batch["user"]):
+            yield batch
+
+
+def _without_headers(batch: dict[str, pa.Array], layout: Layout, report: Report) -> dict[str, pa.Array]:
+    """Exports that were joined into one file repeat their header."""
+    is_header = as_mask(pc.ends_with(pc.ascii_rtrim_whitespace(batch["item"]), layout.name("item")))
+    if is_header.any():
+        for role in ("user", "item"):
+            name = cleaned_text(text_array([layout.name(role) or ""]))[0]
+            is_header &= as_mask(pc.equal(cleaned_text(batch[role].cast(TEXT)), name))
+        report.drop("rows that repeat the header", np.count_nonzero(is_header))
+        return {role: column.filter(as_arrow(~is_header)) for role, column in batch.items()}
+    return batch
+
+
+def _respelled(labels: Labels, role: str, spans: list[slice], report: Report) -> Labels:
+    """The ids without a float's `.0`, unless this log or its training data has ids that are meant to end so."""
+    if not report.conventions.get(f"{role}_ids_as_written"):
+        labels = without_float_endings(labels, spans)
+    if role != "basket":
+        _remark_on_spelling(labels.ids, role, report)
+    return labels
 
 
 def _remark_on_spelling(ids: Ids, role: str, report: Report) -> None:
-    for pattern, remark in SUSPECT_SPELLINGS.items():
-        if len(suspects := ids.text.filter(pc.match_substring_regex(ids.text, pattern))):
-            report.remarks.append(f"There are {role} ids like {suspects[0].as_py()!r}. {remark}")
+    if len(floats := ids.where(whole_floats(ids))):
+        report.conventions[f"{role}_ids_as_written"] = True
+        report.remark(
+            f"There are {role} ids like {floats.text[0].as_py()!r} among others, so '7.0' and '7' are different ids."
+        )
+    if len(rounded := ids.text.filter(pc.match_substring_regex(ids.text, r"^\d[.,]\d+E\+\d\d$"))):
+        report.remark(
+            f"There are {role} ids like {rounded[0].as_py()!r}. A spreadsheet has rounded them, which merges ids. "
+            "Export the column as text."
+        )
+
+
+def _unusable(
+    cells: dict[str, Any], pieces: list[Piece], spans: list[slice], report: Report
+) -> Iterator[tuple[str, np.ndarray]]:
+    for role in ("user", "item"):
+        if cells[role].rows.min(initial=0) < 0:
+            yield f"rows with no {role} id", cells[role].rows < 0
+    if "weight" in cells and "event" not in cells:  # a view has no quantity
+        is_missing = np.isnan(cells["weight"])
+        if len(is_missing) and is_missing.all():
+            raise LightcfError(
+                f"{_described('weight', report)} is empty. Pass {hint('weight', 'none')} to read no weights."
+            )
+        for piece, span in zip(pieces, spans, strict=True):
+            is_missing[span] &= "weight" in piece.layout.columns
+        yield "rows with no weight", is_missing

@@ -3,9 +3,10 @@
 import re
 from statistics import median_low
 
+from lightcf.data.io.formats.table import preview
 from lightcf.data.io.names import named, recognised
-from lightcf.data.io.table import preview
 from lightcf.data.options import ROLES, ReadOptions, hint
+from lightcf.data.report import Report
 from lightcf.errors import LightcfError
 
 MOST_TITLE_ROWS = 30
@@ -20,23 +21,27 @@ def _given_name(options: ReadOptions, role: str) -> str | None:
     return given if isinstance(given, str) and not given.isdecimal() and not options.declines(role) else None
 
 
-def named_row(rows: list[list[str]], options: ReadOptions) -> int | None:
+def named_row(rows: list[list[str]], options: ReadOptions, report: Report) -> int | None:
     """The row that names the most roles, and two at least: a lone `book` may well be an id."""
 
     def roles_named(row: list[str]) -> int:
         columns = set()
         for role in ROLES:
-            given = _given_name(options, role)
-            columns.update(((given and named(row, given)) or recognised(row, role))[:1])
+            given = _given_name(options, role) or report.choices.get(role)
+            chosen = named(row, given) if isinstance(given, str) and given != "none" else []
+            # `event` and `invoice` are likely cells too, so they count only when chosen.
+            columns.update((chosen or ([] if role in ("event", "basket") else recognised(row, role)))[:1])
         return len(columns)
 
     scores = [roles_named(row) for row in rows[:MOST_TITLE_ROWS]]
     return scores.index(max(scores)) if scores and max(scores) >= 2 else None
 
 
-def find_header(rows: list[list[str]], options: ReadOptions, source: str) -> tuple[list[str] | None, int]:
+def find_header(
+    rows: list[list[str]], options: ReadOptions, report: Report, source: str
+) -> tuple[list[str] | None, int]:
     """The column names, if there are any, and the row at which the data starts."""
-    if options.header is not False and (found := named_row(rows, options)) is not None:
+    if options.header is not False and (found := named_row(rows, options, report)) is not None:
         return rows[found], found + 1
     first = _first_full_row(rows)
     has_header = options.header
@@ -44,6 +49,8 @@ def find_header(rows: list[list[str]], options: ReadOptions, source: str) -> tup
         has_header = True
     if has_header is None:
         has_header = _looks_like_names(rows[first], [row for row in rows[first + 1 :] if any(row)])
+    if has_header is None and isinstance(report.choices.get("user"), int):  # the earlier data had no names
+        has_header = False
     if has_header is None:
         raise LightcfError(
             f"Cannot tell whether the first row of {source} is column names or data:{preview(rows[first:])}\n"

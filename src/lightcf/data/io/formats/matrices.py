@@ -1,7 +1,6 @@
 """SciPy matrices, in memory or pickled."""
 
 import pickle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import sparse
 
 from lightcf.data.arrays import numbered_ids
 from lightcf.data.events import Events, Labels
+from lightcf.data.io.formats.files import File
 from lightcf.data.options import ReadOptions
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
@@ -31,13 +31,13 @@ def matrix_events(matrix: Any, options: ReadOptions, report: Report) -> Events:
     return Events.of(users, items, weights=None if is_unweighted else weights)
 
 
-def unpickle_matrix(path: Path) -> sparse.coo_array:
+def unpickle_matrix(file: File) -> sparse.coo_array:
     try:
-        with path.open("rb") as file:
-            return _matrix(_Unpickler(file, encoding="latin-1").load())
+        with file.path.open("rb") as content:
+            return _matrix(_Unpickler(content, encoding="latin-1").load())
     except Exception as error:  # A damaged pickle can raise anything.
         raise LightcfError(
-            f"Cannot read {path} as a pickled SciPy matrix ({error}). Save the pairs as CSV or Parquet."
+            f"Cannot read {file.name} as a pickled SciPy matrix ({error}). Save the pairs as CSV or Parquet."
         ) from None
 
 

@@ -1,0 +1,1 @@
+"""Where a table starts, and what each of its columns is for."""

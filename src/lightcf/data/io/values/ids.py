@@ -1,0 +1,122 @@
+"""Turning a column of ids, of any type, into text ids and row numbers."""
+
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lightcf.data.arrays import as_floats, as_mask, as_numpy, distinct, is_text
+from lightcf.data.events import Labels
+from lightcf.data.io.values.guests import PLACEHOLDER
+from lightcf.errors import LightcfError
+from lightcf.ids import SPACES, TEXT, Ids, as_arrow, id_text, text_array
+
+MANY_ROWS = 300_000  # fewer are numbered by Arrow in less time than it takes to load the kernel
+WHOLE_FLOAT = r"^(-?\d+)\.0+$"
+
+
+class IdColumn:
+    """Takes a column batch by batch. The batches may differ in type."""
+
+    def __init__(self, role: str) -> None:
+        self._role = role
+        self._interner: Any = None
+        self._interned: list[pa.Array] = []  # the distinct texts, in the interner's order
+        self._batches: list[pa.Array | np.ndarray] = []  # cells, or their numbers once interned
+        self._text_rows = 0
+
+    def add(self, cells: pa.Array) -> None:
+        self._text_rows += len(cells) * is_text(cells.type)
+        if is_text(cells.type) and self._text_rows > MANY_ROWS:
+            self._batches.append(self._intern(_filled(cells)))
+        else:
+            self._batches.append(cells)
+
+    def _intern(self, text: pa.Array) -> np.ndarray:
+        from lightcf.kernels.interning import Interner
+
+        self._interner = self._interner or Interner()
+        _, offsets, content = text.buffers()
+        bounds = np.frombuffer(offsets, np.int32 if text.type == pa.string() else np.int64)[text.offset :]
+        numbers, firsts = self._interner.numbers(bounds[: len(text) + 1], np.frombuffer(content, np.uint8))
+        self._interned.append(text.take(as_arrow(firsts)).cast(TEXT))
+        return numbers
+
+    def finish(self) -> Labels:
+        """The distinct ids, cleaned, and each cell's row among them: -1 where it is empty."""
+        texts, numbered = self._interned, list[np.ndarray]()
+        for kind, batches in groupby(self._batches, lambda batch: getattr(batch, "type", None)):
+            if kind is None:
+                numbered += batches
+            else:
+                values, numbers = distinct(pa.chunked_array(batches))
+                numbered.append(numbers + sum(map(len, texts)))
+                texts.append(_as_text(values, self._role))
+        self._batches, self._interner = [], None
+        text = cleaned_text(pa.concat_arrays([text_array([]), *texts]))
+        if self._role in ("user", "item") and len(broken := text.filter(pc.match_substring_regex(text, "\n"))):
+            raise LightcfError(f"The {self._role} id {broken[0].as_py()[:60]!r} spans lines. Close its quotes.")
+        ids, rows = _sorted_distinct(text)
+        cell_rows, start = np.empty(sum(map(len, numbered)), np.int32), 0
+        while numbered:
+            numbers = numbered.pop(0)
+            rows.take(numbers, out=cell_rows[start : start + len(numbers)], mode="wrap")  # "raise" would buffer.
+            start += len(numbers)
+        return Labels(ids, cell_rows)
+
+
+def cleaned_text(text: pa.Array) -> pa.Array:
+    """`ids.cleaned` for a whole array."""
+    text = pc.utf8_trim(text, SPACES)
+    return text if as_mask(pc.string_is_ascii(text)).all() else pc.utf8_normalize(text, "NFC")
+
+
+def whole_floats(ids: Ids) -> np.ndarray:
+    """Mark the ids such as `12347.0`."""
+    return as_mask(pc.match_substring_regex(ids.text, WHOLE_FLOAT))
+
+
+def without_float_endings(labels: Labels, files: list[slice]) -> Labels:
+    """Turn `12347.0` into `12347`, unless one of the `files` has such ids beside others. Then they are meant."""
+    if not (is_float := whole_floats(labels.ids)).any():
+        return labels
+    is_other = ~is_float & ~as_mask(pc.match_substring_regex(labels.ids.text, PLACEHOLDER))
+    is_other |= ~is_float & as_mask(pc.utf8_is_digit(labels.ids.text))
+    kinds = np.append(is_float + np.int8(2) * is_other, 0).astype(np.int8)[labels.rows]
+    if any(np.bitwise_or.reduce(kinds[rows]) == 3 for rows in files):
+        return labels
+    ids, rows = _sorted_distinct(pc.replace_substring_regex(labels.ids.text, WHOLE_FLOAT, r"\1"))
+    return Labels(ids, np.append(rows, np.int32(-1))[labels.rows])
+
+
+def _sorted_distinct(text: pa.Array) -> tuple[Ids, np.ndarray]:
+    """Ids sort by length and then by text. That needs no locale and keeps whole numbers in their order."""
+    keys = pa.Table.from_arrays([pc.binary_length(text), text], ["length", "text"])
+    order = pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")])
+    text = text.take(order)
+    is_first = pc.not_equal(text, pa.concat_arrays([text_array([""]), text])[:-1])
+    rows = np.empty(len(text), np.int32)
+    rows[as_numpy(order)] = as_numpy(is_first.cast(pa.int32())).cumsum() - 1
+    return Ids(text.filter(is_first)), rows
+
+
+def _filled(text: pa.Array) -> pa.Array:
+    return pc.coalesce(text, text_array([""]).cast(text.type)[0]) if text.null_count else text
+
+
+def _as_text(values: pa.Array, role: str) -> pa.Array:
+    if is_text(values.type) or pa.types.is_integer(values.type):
+        return _filled(values.cast(TEXT))
+    if pa.types.is_floating(values.type):
+        exact_below = 2.0 ** (np.finfo(f"float{values.type.bit_width}").nmant + 1)
+        if (np.abs(as_floats(values)) >= exact_below).any():
+            raise LightcfError(f"The {role} ids are floats too large to be exact. Load that column as text.")
+
+    def spelled(value: object) -> str:
+        if isinstance(value, bytes):
+            return value.decode(errors="backslashreplace")
+        return "" if value is None or value != value else id_text(value)
+
+    return text_array([spelled(value) for value in values.to_pylist()])

@@ -1,0 +1,68 @@
+"""Times that are written as numbers: Unix times in any unit, `20240131`, and a spreadsheet's day numbers."""
+
+import numpy as np
+
+CALENDAR = 1e8, 4070908800  # 1973 and 2099: Unix times outside these are not those of a log
+RECENT = 631152000  # 1990
+LATEST_SECONDS = 1e11  # Beyond the year 5000, so larger numbers count a finer unit.
+SERIAL_DAYS = 25569, 73051, 2958466  # 1970, 2100 and the end of 9999
+YEAR_9999 = 253370764800, 253402387200
+UNITS = 1, 1e3, 1e6, 1e9
+# The last day of 9999 in digits, and the largest numbers that fit.
+NEVER = 99991231, 99999999, 999912312359, 99991231000000, 99991231235959, 9999999999, 9999999999999, 2.0**63
+SAMPLE = 10_000
+
+
+def to_seconds(numbers: np.ndarray, is_date: bool) -> np.ndarray:
+    """Seconds since 1970, with NaN for numbers that mean "never". Those that are no times stay, as an order."""
+    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+    largest = np.fmax.reduce(numbers, initial=0)
+    if largest >= min(NEVER):
+        numbers[np.isin(numbers, NEVER)] = np.nan
+    for unit in (unit for unit in UNITS if largest >= YEAR_9999[0] * unit):
+        numbers[(numbers >= YEAR_9999[0] * unit) & (numbers < YEAR_9999[1] * unit)] = np.nan
+    first, last, end = SERIAL_DAYS
+    if is_date and first <= sample_median(numbers, below=end - 1) < last:
+        is_serial = numbers < end
+        numbers[is_serial] = np.round((numbers[is_serial] - first) * 86400)
+    for clock_digits in (0, 2, 4, 6):
+        _convert_digits(numbers, clock_digits)
+    return _in_seconds(numbers) if np.fmax.reduce(numbers, initial=0) > LATEST_SECONDS else numbers
+
+
+def sample_median(numbers: np.ndarray, below: float = np.inf) -> float:
+    """The lower median of the numbers `below` a limit, from a sample. NaN if there are none."""
+    sample = numbers[:: len(numbers) // SAMPLE + 1]
+    if not len(sample := sample[sample < below]):
+        sample = numbers[numbers < below]
+    return float(np.quantile(sample, 0.5, method="lower")) if len(sample) else np.nan
+
+
+def _in_seconds(numbers: np.ndarray) -> np.ndarray:
+    """Most numbers share a unit. One that is no time in it, but a recent time in another, has that other."""
+    median = sample_median(numbers)
+    seconds = numbers / next((unit for unit in UNITS if median / unit <= LATEST_SECONDS), UNITS[-1])
+    odd = np.flatnonzero((seconds < CALENDAR[0]) | (seconds >= CALENDAR[1]))
+    for unit in UNITS:
+        scaled = numbers[odd] / unit
+        seconds[odd] = np.where((scaled >= RECENT) & (scaled < CALENDAR[1]), scaled, seconds[odd])
+    return seconds
+
+
+def _convert_digits(numbers: np.ndarray, clock_digits: int) -> None:
+    """Convert `20240131`, with so many more digits for the clock, if nearly all numbers that long are such dates."""
+    scale = 10**clock_digits
+    rows = np.flatnonzero((numbers >= 1900_00_00 * scale) & (numbers < 2100_00_00 * scale))
+    if not len(rows):
+        return
+    day, clock = np.divmod(numbers[rows].astype(np.int64), scale)
+    clock *= 10 ** (6 - clock_digits)
+    year, month, day = day // 10000, day // 100 % 100, day % 100
+    hour, minute, second = clock // 10000, clock // 100 % 100, clock % 100
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+    is_valid = (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months) & (numbers[rows] % 1 == 0)
+    is_valid &= (hour < 24) & (minute < 60) & (second < 60)
+    as_long = np.count_nonzero((numbers >= (1e7 * scale if clock_digits else 1)) & (numbers < 1e8 * scale))
+    if np.count_nonzero(is_valid) >= max(min(0.9 * as_long, as_long - 1), 0.6 * as_long):
+        numbers[rows] = np.where(is_valid, days.astype(np.int64) * 86400 + hour * 3600 + minute * 60 + second, np.nan)

@@ -146,6 +146,7 @@ def test_any_log_gives_its_distinct_pairs(monkeypatch, rows, batch_size):
     users, items = data.matrix.nonzero()
     pairs = zip(data.users.take(users).to_pylist(), data.items.take(items).to_pylist(), strict=True)
     assert sorted(pairs) == sorted({row for row in rows if row[0]})
+    assert list(data.users) == sorted(data.users, key=lambda name: (len(name.encode()), name.encode()))
     assert data.fingerprint == read(table[::-1]).fingerprint
 
 

@@ -27,6 +27,26 @@ def sort_rows(keys: np.ndarray, *columns: np.ndarray) -> tuple[np.ndarray, np.nd
     return order, is_first
 
 
+def sort_texts(bounds: np.ndarray, content: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort the strings `content[bounds[n]:bounds[n + 1]]` by length and then by their bytes. Returns as `sort_rows`."""
+    padded = np.append(content, np.zeros(4, np.uint8))
+    words = np.ndarray(len(padded) - 3, ">u4", padded, strides=1)  # the four bytes from each position on
+    lengths = np.diff(bounds)
+    order = _sort_keys(lengths)
+    is_first, starts = run_starts(lengths), bounds[order]
+    for offset in range(0, lengths.max(initial=0), 4):
+        if not len(tied := np.flatnonzero(~(is_first & np.append(is_first[1:], True)) & (lengths > offset))):
+            break
+        keys = is_first[tied].cumsum() << 32 | words[starts[tied] + offset] >> 8 * np.maximum(
+            offset + 4 - lengths[tied], 0
+        )
+        if (keys[1:] < keys[:-1]).any():  # a common prefix needs no sorting
+            by_key = keys.argsort()
+            keys, order[tied], starts[tied] = keys[by_key], order[tied[by_key]], starts[tied[by_key]]
+        is_first[tied] |= run_starts(keys)
+    return order, is_first
+
+
 def _sort_keys(keys: np.ndarray) -> np.ndarray:
     """Sort in place, and return the stable order. Sorting numbers that carry their position beats `argsort`."""
     bits = len(keys).bit_length()

@@ -91,9 +91,9 @@ def _read_part(source: Any, options: ReadOptions, train: Interactions | None) ->
     if isinstance(source, Events):
         events, report = source, Report("the events")
     elif train is None:
-        events, report = read_events(source, options, None)
+        events, report = read_events(source, options, None, {})
     else:
-        events, report = read_events(source, options, train.report, train.users)
+        events, report = read_events(source, options, train.report, {"user": train.users, "item": train.items})
     events, feedback = interpret(events, options, report, None if train is None else train.feedback)
     data = Interactions.of(events if report.format == "matrix" else events.compact(), feedback, report=report)
     report.merged = len(data.events) - len(data.values)

@@ -37,12 +37,14 @@ class Piece:
     export: int
 
 
-def export_events(pieces: list[Piece], options: ReadOptions, report: Report) -> list[Events]:
-    """The events of each export, all on the same ids."""
-    cells, ends = _loaded(pieces, options, report)
+def export_events(pieces: list[Piece], known: dict[str, Ids], options: ReadOptions, report: Report) -> list[Events]:
+    """The events of each export, all on the same ids. `known` has the training data's ids, by role."""
+    cells, ends = _loaded(pieces, known, options, report)
     spans = [slice(*bounds) for bounds in pairwise([0, *ends])]
     for role in [role for role, column in cells.items() if isinstance(column, Labels) and role != "event"]:
-        cells[role] = _respelled(cells[role], role, spans, report)
+        cells[role] = without_float_endings(cells[role], spans, known.get(role))
+    for role in ("user", "item"):
+        _remark_on_spelling(cells[role].ids, role, report)
     usable = np.ones(ends[-1], bool)
     for reason, rows in _unusable(cells, pieces, spans, report):
         report.drop(reason, np.count_nonzero(rows & usable))
@@ -60,10 +62,12 @@ def export_events(pieces: list[Piece], options: ReadOptions, report: Report) -> 
     return exports
 
 
-def _loaded(pieces: list[Piece], options: ReadOptions, report: Report) -> tuple[dict[str, Any], list[int]]:
+def _loaded(
+    pieces: list[Piece], known: dict[str, Ids], options: ReadOptions, report: Report
+) -> tuple[dict[str, Any], list[int]]:
     """Each role's whole column, and the row at which each piece ends."""
     roles = [role for role in ROLES if any(role in piece.layout.columns for piece in pieces)]
-    columns = {role: _column(role, pieces, options, report) for role in roles}
+    columns = {role: _column(role, pieces, known.get(role), options, report) for role in roles}
     ends, rows = [], 0
     # The ids of one batch are numbered while the next is parsed. A thread per column keeps its batches in order.
     with ThreadPoolExecutor(1) as user_thread, ThreadPoolExecutor(1) as item_thread:
@@ -87,7 +91,7 @@ def _loaded(pieces: list[Piece], options: ReadOptions, report: Report) -> tuple[
     return {role: labels.result() for role, labels in numbered.items()} | others, ends
 
 
-def _column(role: str, pieces: list[Piece], options: ReadOptions, report: Report) -> Any:
+def _column(role: str, pieces: list[Piece], known: Ids | None, options: ReadOptions, report: Report) -> Any:
     having = [piece for piece in pieces if role in piece.layout.columns]
     names = {plain(piece.layout.name(role) or "") for piece in having}
     if role == "time":
@@ -98,7 +102,7 @@ def _column(role: str, pieces: list[Piece], options: ReadOptions, report: Report
             f"Give it a column of them, or pass {hint('event', 'none')}."
         )
     if role != "weight":
-        return IdColumn(role)
+        return IdColumn(role, known)
     if names & RATINGS and names & AMOUNTS:
         raise LightcfError(
             f"Some of {report.source} hold ratings and some amounts, which cannot be merged. "
@@ -128,28 +132,18 @@ def _batches(piece: Piece, report: Report) -> Iterator[dict[str, pa.Array]]:
 
 def _without_headers(batch: dict[str, pa.Array], layout: Layout, report: Report) -> dict[str, pa.Array]:
     """Exports that were joined into one file repeat their header."""
-    is_header = as_mask(pc.ends_with(pc.ascii_rtrim_whitespace(batch["item"]), layout.name("item")))
-    if is_header.any():
-        for role in ("user", "item"):
-            name = cleaned_text(text_array([layout.name(role) or ""]))[0]
-            is_header &= as_mask(pc.equal(cleaned_text(batch[role].cast(TEXT)), name))
-        report.drop("rows that repeat the header", np.count_nonzero(is_header))
-        return {role: column.filter(as_arrow(~is_header)) for role, column in batch.items()}
-    return batch
-
-
-def _respelled(labels: Labels, role: str, spans: list[slice], report: Report) -> Labels:
-    """The ids without a float's `.0`, unless this log or its training data has ids that are meant to end so."""
-    if not report.conventions.get(f"{role}_ids_as_written"):
-        labels = without_float_endings(labels, spans)
-    if role != "basket":
-        _remark_on_spelling(labels.ids, role, report)
-    return labels
+    names = {role: layout.name(role) or "" for role in ("item", "user")}
+    if not all(name.encode() in bytes(batch[role].buffers()[2] or b"") for role, name in names.items()):
+        return batch
+    is_header = np.ones(len(batch["user"]), bool)
+    for role, name in names.items():
+        is_header &= as_mask(pc.equal(cleaned_text(batch[role].cast(TEXT)), cleaned_text(text_array([name]))[0]))
+    report.drop("rows that repeat the header", np.count_nonzero(is_header))
+    return {role: column.filter(as_arrow(~is_header)) for role, column in batch.items()}
 
 
 def _remark_on_spelling(ids: Ids, role: str, report: Report) -> None:
-    if len(floats := ids.where(whole_floats(ids))):
-        report.conventions[f"{role}_ids_as_written"] = True
+    if 0 < len(floats := ids.where(whole_floats(ids))) < len(ids):
         report.remark(
             f"There are {role} ids like {floats.text[0].as_py()!r} among others, so '7.0' and '7' are different ids."
         )

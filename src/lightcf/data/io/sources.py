@@ -44,9 +44,9 @@ def locate(source: Any, options: ReadOptions) -> tuple[dict[str, Any], ReadOptio
 
 
 def read_events(
-    part: Any, options: ReadOptions, earlier: Report | None, known_users: Ids | None = None
+    part: Any, options: ReadOptions, earlier: Report | None, known: dict[str, Ids]
 ) -> tuple[Events, Report]:
-    """Read one part. Later data is read as the `earlier` training data of the `known_users` was, and may be empty."""
+    """Read one part. Later data is read as the `earlier` data with the `known` ids was, and may be empty."""
     if issparse(part):
         report = Report("the matrix", "matrix")
         return matrix_events(part, options, report), report
@@ -72,14 +72,14 @@ def read_events(
                 report.format = table.format
         if not pieces:
             return _no_events(report, is_later=earlier is not None), report
-        events = joined(export_events(pieces, options, report), report)
+        events = joined(export_events(pieces, known, options, report), report)
     if earlier is not None and report.format in ("delimited", "lines") and options.encoding is None:
         _remark_on_encoding(report)
     if report.format == "lines":  # each user has one line, so none stands for many
         report.columns = {}
         if options.guests is None:
             return events, report
-    return without_guests(events, options, report, known_users), report
+    return without_guests(events, options, report, known.get("user")), report
 
 
 def _exports(part: Any) -> list[list[Any]]:

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.data.arrays import as_floats, as_mask, as_numpy, distinct, is_text
+from lightcf.data.arrays import as_floats, as_mask, distinct, is_text
 from lightcf.data.events import Labels
 from lightcf.data.io.values.guests import PLACEHOLDER
+from lightcf.data.ordering import sort_texts
 from lightcf.errors import LightcfError
 from lightcf.ids import SPACES, TEXT, Ids, as_arrow, id_text, text_array
 
@@ -18,10 +19,10 @@ WHOLE_FLOAT = r"^(-?\d+)\.0+$"
 
 
 class IdColumn:
-    """Takes a column batch by batch. The batches may differ in type."""
+    """Takes a column batch by batch. The batches may differ in type. `known` ids keep their spelling."""
 
-    def __init__(self, role: str) -> None:
-        self._role = role
+    def __init__(self, role: str, known: Ids | None = None) -> None:
+        self._role, self._known = role, known
         self._interner: Any = None
         self._interned: list[pa.Array] = []  # the distinct texts, in the interner's order
         self._batches: list[pa.Array | np.ndarray] = []  # cells, or their numbers once interned
@@ -29,10 +30,11 @@ class IdColumn:
 
     def add(self, cells: pa.Array) -> None:
         self._text_rows += len(cells) * is_text(cells.type)
-        if is_text(cells.type) and self._text_rows > MANY_ROWS:
-            self._batches.append(self._intern(_filled(cells)))
-        else:
-            self._batches.append(cells)
+        self._batches.append(cells)
+        if self._text_rows > MANY_ROWS:
+            for row in range(len(self._batches) - 1 if self._interner else 0, len(self._batches)):
+                if isinstance(batch := self._batches[row], pa.Array) and is_text(batch.type):
+                    self._batches[row] = self._intern(_filled(batch))
 
     def _intern(self, text: pa.Array) -> np.ndarray:
         from lightcf.kernels.interning import Interner
@@ -55,7 +57,8 @@ class IdColumn:
                 numbered.append(numbers + sum(map(len, texts)))
                 texts.append(_as_text(values, self._role))
         self._batches, self._interner = [], None
-        text = cleaned_text(pa.concat_arrays([text_array([]), *texts]))
+        text = pc.utf8_trim_whitespace(pa.concat_arrays([text_array([]), *texts]))
+        text = _respelled(text, cleaned_text(text), self._known)
         if self._role in ("user", "item") and len(broken := text.filter(pc.match_substring_regex(text, "\n"))):
             raise LightcfError(f"The {self._role} id {broken[0].as_py()[:60]!r} spans lines. Close its quotes.")
         ids, rows = _sorted_distinct(text)
@@ -78,7 +81,7 @@ def whole_floats(ids: Ids) -> np.ndarray:
     return as_mask(pc.match_substring_regex(ids.text, WHOLE_FLOAT))
 
 
-def without_float_endings(labels: Labels, files: list[slice]) -> Labels:
+def without_float_endings(labels: Labels, files: list[slice], known: Ids | None) -> Labels:
     """Turn `12347.0` into `12347`, unless one of the `files` has such ids beside others. Then they are meant."""
     if not (is_float := whole_floats(labels.ids)).any():
         return labels
@@ -87,19 +90,27 @@ def without_float_endings(labels: Labels, files: list[slice]) -> Labels:
     kinds = np.append(is_float + np.int8(2) * is_other, 0).astype(np.int8)[labels.rows]
     if any(np.bitwise_or.reduce(kinds[rows]) == 3 for rows in files):
         return labels
-    ids, rows = _sorted_distinct(pc.replace_substring_regex(labels.ids.text, WHOLE_FLOAT, r"\1"))
+    shortened = pc.replace_substring_regex(labels.ids.text, WHOLE_FLOAT, r"\1")
+    ids, rows = _sorted_distinct(_respelled(labels.ids.text, shortened, known))
     return Labels(ids, np.append(rows, np.int32(-1))[labels.rows])
+
+
+def _respelled(text: pa.Array, spellings: pa.Array, known: Ids | None) -> pa.Array:
+    """An id that the training data has exactly so stays as it is, for its new spelling may be another of them."""
+    if known is None or text.equals(spellings):
+        return spellings
+    return pc.if_else(pc.is_in(text, known.text), text, spellings)
 
 
 def _sorted_distinct(text: pa.Array) -> tuple[Ids, np.ndarray]:
     """Ids sort by length and then by text. That needs no locale and keeps whole numbers in their order."""
-    keys = pa.Table.from_arrays([pc.binary_length(text), text], ["length", "text"])
-    order = pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")])
-    text = text.take(order)
-    is_first = pc.not_equal(text, pa.concat_arrays([text_array([""]), text])[:-1])
+    _, offsets, content = text.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
+    order, is_first = sort_texts(bounds, np.frombuffer(content or b"", np.uint8))
+    is_first &= np.diff(bounds)[order] > 0
     rows = np.empty(len(text), np.int32)
-    rows[as_numpy(order)] = as_numpy(is_first.cast(pa.int32())).cumsum() - 1
-    return Ids(text.filter(is_first)), rows
+    rows[order] = is_first.cumsum() - 1
+    return Ids(text.take(as_arrow(order[is_first]))), rows
 
 
 def _filled(text: pa.Array) -> pa.Array:

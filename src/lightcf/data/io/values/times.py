@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.data.arrays import as_floats, as_mask, is_text
+from lightcf.data.arrays import as_floats, as_mask, as_numpy, is_text
 from lightcf.data.io.values.cells import cast_or_none, joined, tidied
 from lightcf.data.io.values.dates import parse_dates
 from lightcf.data.io.values.time_numbers import CALENDAR, sample_median, to_seconds
@@ -42,7 +42,8 @@ class TimeColumn:
         self._is_number.append(np.broadcast_to(not is_moment and not is_text(cells.type), len(cells)))
         if is_moment:
             microseconds = cells.cast(pa.timestamp("us", getattr(cells.type, "tz", None)), safe=False)
-            self._batches.append(as_floats(microseconds.cast(pa.int64())) / 1e6)
+            counts = microseconds.view(pa.int64())
+            self._batches.append((as_floats(counts) if counts.null_count else as_numpy(counts)) / 1e6)
         elif pa.types.is_duration(cells.type):
             self._batches.append(as_floats(cells.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6)
         else:

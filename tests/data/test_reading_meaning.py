@@ -102,6 +102,11 @@ def test_times(both, cells, expected):
     assert any("cannot be real" in note for note in data.report.notes()) == has_stray
 
 
+def test_day_numbers_with_a_clock_need_no_date_column(both):
+    assert both(column("timestamp", [45292.5, 45293])).times.tolist() == [DAY + 43200, DAY + 86400]
+    assert both(column("timestamp", [45292, 45293])).times.tolist() == [45292, 45293]
+
+
 def test_typed_times():
     log = {"user": ["u", "u"], "item": ["a", "b"]}
     np.testing.assert_equal(read(log | {"date": [20240101, None]}).times, [DAY, np.nan])

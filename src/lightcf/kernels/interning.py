@@ -50,15 +50,14 @@ def _number(
 ) -> tuple[int, int]:
     """A slot of `table` is a hash and the place in `known` of a record, which follows its number. Place 0 is none."""
     mask, last, start, before = len(table) - 1, len(hashes) - 1, 0, count
-    slots = np.empty(len(hashes), np.uint32)
     for n in range(len(hashes)):
-        prefetch(table, 2 * hashes[min(n + LOOKAHEAD, last)] & mask)
-        slots[n] = _probe(table, hashes[n], 2 * hashes[n] & mask)
-    for n in range(len(hashes)):
-        ahead = np.int64(table[slots[min(n + LOOKAHEAD, last)] + 1])
+        # A string's slot is fetched first, and a little later the record that it points to.
+        prefetch(table, 2 * hashes[min(n + 2 * LOOKAHEAD, last)] & mask)
+        digest = hashes[min(n + LOOKAHEAD, last)]
+        ahead = np.int64(table[np.uint64(_probe(table, digest, 2 * digest & mask) + 1)])
         prefetch(known, ahead - 1)
         prefetch(known, ahead + 3)
-        size, slot = 1 + (int(np.int64(records[start])) + 7) // 8, int(slots[n])
+        size, slot = 1 + (int(np.int64(records[start])) + 7) // 8, int(2 * hashes[n] & mask)
         while True:
             slot = _probe(table, hashes[n], slot)
             place, differences = int(table[slot + 1]), np.uint64(0)

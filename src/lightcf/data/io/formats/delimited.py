@@ -22,7 +22,7 @@ SEPARATORS = ("\t", "::", ";", ",", "|")
 SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 STAND_IN = "\x1f"  # The parsers take one ASCII character only.
 MOST_DAMAGED_SHARE = 0.05
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES = 1 << 21
 
 
 def text_table(file: File, options: ReadOptions, report: Report) -> Table:

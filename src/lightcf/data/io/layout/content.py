@@ -56,7 +56,8 @@ def suggestion(cells: list[list[str]], columns: dict[str, int]) -> str:
 
     def doubt(column: int) -> tuple[bool, ...]:
         has_fractions = any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", cell) for cell in cells[column])
-        return column in columns.values(), not cells[column], _holds(cells[column], DATE), has_fractions
+        is_id = column in (columns.get("user"), columns.get("item"))
+        return is_id, column in columns.values(), not cells[column], _holds(cells[column], DATE), has_fractions
 
     missing = [role for role in ("user", "item") if role not in columns]
     likely = sorted(sorted(range(len(cells)), key=doubt)[: len(missing)])

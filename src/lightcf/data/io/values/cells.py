@@ -12,7 +12,7 @@ from lightcf.ids import SPACES, TEXT, text_array
 
 # How a missing number or time is spelled.
 MISSING = ["", "-", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"]
-MISSING += ["0000-00-00", "0000-00-00 00:00:00"]
+MISSING += ["0000-00-00", "0000-00-00 00:00:00", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 
 
 def tidied(text: pa.Array) -> pa.Array:

@@ -5,7 +5,7 @@ import numpy as np
 CALENDAR = 1e8, 4070908800  # 1973 and 2099: Unix times outside these are not those of a log
 RECENT = 631152000  # 1990
 LATEST_SECONDS = 1e11  # Beyond the year 5000, so larger numbers count a finer unit.
-SERIAL_DAYS = 25569, 73051, 2958466  # 1970, 2100 and the end of 9999
+SERIAL_DAYS = 25569, 73051, 2958465  # 1970, 2100 and the last day of 9999
 YEAR_9999 = 253370764800, 253402387200
 UNITS = 1, 1e3, 1e6, 1e9
 # The last day of 9999 in digits, and the largest numbers that fit.
@@ -21,10 +21,7 @@ def to_seconds(numbers: np.ndarray, is_date: bool) -> np.ndarray:
         numbers[np.isin(numbers, NEVER)] = np.nan
     for unit in (unit for unit in UNITS if largest >= YEAR_9999[0] * unit):
         numbers[(numbers >= YEAR_9999[0] * unit) & (numbers < YEAR_9999[1] * unit)] = np.nan
-    first, last, end = SERIAL_DAYS
-    if is_date and first <= sample_median(numbers, below=end - 1) < last:
-        is_serial = numbers < end
-        numbers[is_serial] = np.round((numbers[is_serial] - first) * 86400)
+    _convert_serial_days(numbers, is_date)
     for clock_digits in (0, 2, 4, 6):
         _convert_digits(numbers, clock_digits)
     return _in_seconds(numbers) if np.fmax.reduce(numbers, initial=0) > LATEST_SECONDS else numbers
@@ -47,6 +44,15 @@ def _in_seconds(numbers: np.ndarray) -> np.ndarray:
         scaled = numbers[odd] / unit
         seconds[odd] = np.where((scaled >= RECENT) & (scaled < CALENDAR[1]), scaled, seconds[odd])
     return seconds
+
+
+def _convert_serial_days(numbers: np.ndarray, is_date: bool) -> None:
+    """Convert a spreadsheet's day numbers. Whole ones could be an order too, so their column must be one of dates."""
+    first, last, never = SERIAL_DAYS
+    days = numbers[(numbers > 0) & (numbers < never)]
+    if len(days) and first <= days.min() and days.max() < last and (is_date or (days % 1).any()):
+        is_serial = numbers < never + 1
+        numbers[is_serial] = np.round((numbers[is_serial] - first) * 86400)
 
 
 def _convert_digits(numbers: np.ndarray, clock_digits: int) -> None:

@@ -5,7 +5,7 @@ import argparse
 from harness import duration, print_machine, print_table
 
 import lightcf
-from lightcf.models import BUILT_IN
+from lightcf.models import MODELS
 
 
 def defaults(sources: list[str], models: list[str]) -> None:
@@ -34,7 +34,7 @@ def sampled(source: str, seeds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", nargs="+", help="benchmark folders, or logs of which a fifth is held out")
-    parser.add_argument("--models", nargs="+", default=list(BUILT_IN))
+    parser.add_argument("--models", nargs="+", default=list(MODELS.built_in))
     parser.add_argument("--sampled", type=int, metavar="SEEDS", help="compare the contrasts instead, over these seeds")
     arguments = parser.parse_args()
     print_machine("torch")

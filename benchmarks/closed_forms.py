@@ -15,7 +15,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.linalg import svds
 
 import lightcf
-from lightcf.training.settings import resolve
+from lightcf.training.config import configure
 
 K, USERS = 20, 1024
 
@@ -43,7 +43,7 @@ def ease(data: lightcf.Interactions, users: np.ndarray) -> np.ndarray:
 
 
 def graph_filter(name: str, data: lightcf.Interactions, users: np.ndarray) -> np.ndarray:
-    model, edges = resolve(name, "paper", {})[0], data.normalised.astype(np.float32)
+    model, edges = configure(name, "paper").model, data.normalised.astype(np.float32)
     (series, basis_series, basis_power), basis = model.shape(), svds(edges, model.rank, solver="propack", rng=0)[2].T
     outer, inner = (
         np.maximum(data.item_degrees, 1).astype(np.float32)[:, None] ** power

@@ -9,31 +9,37 @@ import time
 from harness import peak
 
 import lightcf
-from lightcf.training.loop import Run
-from lightcf.training.team import launched_team
+from lightcf.ops import distributed
 from lightcf.training.trainer import Trainer
 
 training, validation, tables = [], [], []
-epoch, close_epoch = Trainer.epoch, Run._close_epoch
 
 
-def timed_epoch(trainer):
-    start = time.perf_counter()
-    yield from epoch(trainer)
-    training.append(time.perf_counter() - start)
-    tables.append(sum(table.nbytes for table in trainer.optimiser.tensors().values()) / 1e6)
+class Timer(lightcf.Callback):
+    """An epoch's training ends with its last step, and the rest of it is validation."""
+
+    def __init__(self):
+        self.began = self.stepped = time.perf_counter()
+
+    def on_step(self, run):
+        self.stepped = time.perf_counter()
+
+    def on_epoch(self, run):
+        training.append(self.stepped - self.began)
+        tables.append(sum(table.nbytes for table in run.trainer.optimiser.tensors().values()) / 1e6)
+        if "validation" in run.history[-1]:
+            validation.append(time.perf_counter() - self.stepped)
 
 
-def timed_close(run, trainer, probe):
-    start = time.perf_counter()
-    close_epoch(run, trainer, probe)
-    if probe is not None:
-        validation.append(time.perf_counter() - start)
+def begin_epoch(trainer, begin=Trainer.begin_epoch):
+    timer.began = time.perf_counter()
+    return begin(trainer)
 
 
-Trainer.epoch, Run._close_epoch = timed_epoch, timed_close
-with launched_team() as team:
-    lightcf.fit(sys.argv[1], team=team, progress=False, **json.loads(sys.argv[2]))
-if team.leads:
+timer, Trainer.begin_epoch = Timer(), begin_epoch
+with distributed.process_group():
+    lightcf.fit(sys.argv[1], progress=False, callbacks=[timer], **json.loads(sys.argv[2]))
+    is_main = distributed.is_main()
+if is_main:
     report = {"training": statistics.median(training), "validation": statistics.median(validation or [0])}
     print(json.dumps(report | {"tables": max(tables), "peak": peak(resource.getrusage(resource.RUSAGE_SELF))}))

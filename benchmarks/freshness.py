@@ -10,7 +10,7 @@ import numpy as np
 from harness import duration, print_machine, print_table, timed
 
 import lightcf
-from lightcf.evaluation import per_user_metrics
+from lightcf.evaluation.metrics import Ranking, recall
 
 K = 20
 
@@ -38,7 +38,7 @@ def fold_in_recalls(full: lightcf.Recommender, stale: lightcf.Recommender, late,
         for way, table in enumerate(tables):
             lists[way, place, : len(table)] = test.items.rows(table["item"])
     sizes = np.diff(relevant.indptr)[users]
-    return [per_user_metrics(each, relevant[users], sizes, K)[f"recall@{K}"].mean() for each in lists]
+    return [recall(Ranking.of(each, relevant[users], sizes, K, full.data)).mean() for each in lists]
 
 
 def main() -> None:

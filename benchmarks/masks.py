@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import torch
@@ -14,9 +13,8 @@ import lightcf
 from lightcf.graph import Graph
 from lightcf.graph.dropout import kept_count
 from lightcf.ops import Draws
-from lightcf.training.devices import borrowed_torch
-from lightcf.training.samplers import Sampler
-from lightcf.training.settings import SamplerName, resolve
+from lightcf.samplers import SAMPLERS, Pool
+from lightcf.training.devices import torch_for_training
 
 
 def compare(calls: dict[str, Callable[[], object]], rounds: int) -> dict[str, Measured]:
@@ -59,9 +57,8 @@ def report_masks(name: str, graph: Graph, dropout: float, rounds: int) -> None:
 
 def report_samplers(name: str, graph: Graph, rounds: int) -> None:
     rng, calls = np.random.default_rng(0), {}
-    for sampler in get_args(SamplerName):
-        settings = resolve("lightgcn", "paper", {"sampler": sampler})[1]
-        calls[sampler] = partial(Sampler(graph.matrix, settings, negatives=True).draw, rng)
+    for sampler, kind in SAMPLERS.built_in.items():
+        calls[sampler] = partial(kind(batch_size=2048).draw, Pool.of(graph.matrix, True), rng)
     results = compare(calls, rounds)
     print_table(
         f"{name}: drawing an epoch, negatives included",
@@ -81,7 +78,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     print_machine("torch")
-    with borrowed_torch(torch.device("cpu")):
+    with torch_for_training(torch.device("cpu")):
         for folder in arguments.folders:
             graph = Graph.build(lightcf.read(folder).graph)
             report_masks(folder.name, graph, arguments.dropout, arguments.rounds)

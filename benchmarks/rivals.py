@@ -11,10 +11,11 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 import lightcf
-from lightcf.recommender.vectors import Vectors
-from lightcf.training.validation import CRITERION, Probe, carve, climb
+from lightcf.evaluation.holdout import Holdout, hold_out
+from lightcf.evaluation.search import coordinate_search
+from lightcf.scorers.vectors import Vectors
 
-LADDERS = {
+GRIDS = {
     "regularization": [0.1, 1, 3, 10, 30, 100, 300, 1000],
     "alpha": [0.5, 1, 2, 4, 8, 16, 32, 64],
     "factors": [8, 16, 32, 64, 128, 256],
@@ -30,9 +31,9 @@ def als(data: lightcf.Interactions, settings: dict[str, Any]) -> Vectors:
 
 
 def tuned_als(data: lightcf.Interactions, valid: lightcf.Interactions | None) -> lightcf.Recommender:
-    train, held_out = carve(data, 0.1, 0) if valid is None else (data, valid)
-    probe, start = Probe.for_choosing(held_out, train), {"regularization": 30, "alpha": 8, "factors": 64}
-    best = climb(start, LADDERS, lambda settings: probe.score(als(train, settings))[CRITERION])
+    train, held_out = hold_out(data, 0.1, 0) if valid is None else (data, valid)
+    holdout, start = Holdout.for_validation(held_out, train), {"regularization": 30, "alpha": 8, "factors": 64}
+    best = coordinate_search(start, GRIDS, lambda settings: holdout.score(als(train, settings))[holdout.criterion])
     hidden = None if valid is None else valid.aligned(data.users, data.items).seen
     return lightcf.Recommender(data, als(data, best), hidden=hidden)
 

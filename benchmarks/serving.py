@@ -24,7 +24,7 @@ from harness import Measured, duration, interleaved, print_machine, print_table,
 
 import lightcf
 from lightcf.server import create_app
-from lightcf.server.running import http_server, listen
+from lightcf.server.listener import http_server, listen
 
 K = 20
 HOST = "127.0.0.1"

@@ -7,7 +7,7 @@ import numpy as np
 from harness import print_machine, print_table
 
 import lightcf
-from lightcf.models import BUILT_IN, Contrastive, Model
+from lightcf.models import MODELS, Contrastive, Model
 
 LARGEST_EXP = np.log(np.finfo(np.float32).max)
 # Temperature, weight of the contrast, whether W is used, and epochs. The first two are the authors' settings.
@@ -44,7 +44,7 @@ def outcome(recommender: lightcf.Recommender, test: lightcf.Interactions) -> lis
 
 def cold(data: lightcf.Interactions, test: lightcf.Interactions) -> None:
     rows = []
-    for name, kind in BUILT_IN.items():
+    for name, kind in MODELS.built_in.items():
         if issubclass(kind, Model):
             preset = "paper" if issubclass(kind, Contrastive) else None  # the others' BPR has no temperature
             recommender = lightcf.fit(data, name, preset=preset, temperature=0.01, progress=False)

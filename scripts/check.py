@@ -12,10 +12,10 @@ VENV = ROOT / (".venv" if VERSION == USUAL else f".venv-{VERSION}")
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
-def run(python: Path, *arguments: str) -> None:
-    """Run a module, and stop at the first one that fails."""
-    print("+", *arguments, flush=True)
-    if status := subprocess.run([python, "-m", *arguments], cwd=ROOT).returncode:
+def run(program: Path, *arguments: str) -> None:
+    """Run a program, and stop at the first one that fails."""
+    print("+", program.name, *arguments, flush=True)
+    if status := subprocess.run([program, *arguments], cwd=ROOT).returncode:
         sys.exit(status)
 
 
@@ -24,12 +24,13 @@ def main() -> None:
         sys.exit(f"lightcf needs Python {USUAL} or later, and this is {VERSION}.")
     # It is missing if the environment's creation was cut short, or if another Python made it.
     if not PYTHON.exists() or not any(PYTHON.parent.glob(f"pip{VERSION}*")):
-        run(Path(sys.executable), "venv", "--clear", str(VENV))
-    run(PYTHON, "pip", "install", "--quiet", "--disable-pip-version-check", "-e", ".[dev]")
-    run(PYTHON, "ruff", "check")
-    run(PYTHON, "ruff", "format", "--check")
-    run(PYTHON, "mypy")
-    run(PYTHON, "pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:])
+        run(Path(sys.executable), "-m", "venv", "--clear", str(VENV))
+    run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-e", ".[dev]")
+    run(PYTHON, "-m", "ruff", "check")
+    run(PYTHON, "-m", "ruff", "format", "--check")
+    run(PYTHON, "-m", "mypy")
+    run(PYTHON.with_name("lint-imports"))
+    run(PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:])
 
 
 if __name__ == "__main__":

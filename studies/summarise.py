@@ -6,7 +6,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from lightcf.study.figures import COLOURS, STYLE
+from lightcf.study.figures import STYLE, colours
 from lightcf.study.statistics import over_seeds
 
 LEVEL = 0.05
@@ -76,7 +76,7 @@ def figure(folders: list[Path], out: Path) -> None:
                 for panel, name, label in zip(
                     panels, ("steps", "train_ndcg@20"), ("updates", "training NDCG@20"), strict=True
                 ):
-                    panel.plot(means[name], means["test_ndcg@20"], color=COLOURS[sampler], label=sampler)
+                    panel.plot(means[name], means["test_ndcg@20"], color=colours([sampler])[sampler], label=sampler)
                     panel.set(xlabel=label, title=model if name == "steps" else "")
             for panel in axes[2 * number : 2 * number + 2, 0]:
                 panel.set_ylabel(f"{folder.name}\ntest NDCG@20")

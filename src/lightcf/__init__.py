@@ -4,60 +4,55 @@ Names are imported on first use, so that loading a model and recommending never 
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lightcf.data import *  # noqa: F403
     from lightcf.errors import *  # noqa: F403
-    from lightcf.fitting import fit as fit
+    from lightcf.evaluation import *  # noqa: F403
+    from lightcf.fitting import *  # noqa: F403
+    from lightcf.losses import *  # noqa: F403
     from lightcf.models import *  # noqa: F403
     from lightcf.recommender import *  # noqa: F403
     from lightcf.recommender.output import write_tables as write_tables
+    from lightcf.samplers import *  # noqa: F403
+    from lightcf.scorers import *  # noqa: F403
     from lightcf.study import compare as compare
     from lightcf.study import tune as tune
-    from lightcf.updating import update as update
+    from lightcf.training.callbacks import Callback as Callback
+    from lightcf.training.run import Run as Run
 
     __version__: str
 
 _EXPORTS = {
-    "data": ["Events", "Interactions", "read", "read_dataset", "read_ids", "sample_shop"],
-    "errors": ["Diverged", "LightcfError", "UnknownId"],
-    "fitting": ["fit"],
-    "models": [
-        "MF",
-        "HCCF",
-        "HCCFOriginal",
-        "LightGCL",
-        "LightGCLOriginal",
-        "SGL",
-        "SimGCL",
-        "XSimGCL",
-        "Contrastive",
-        "LightGCN",
-        "Model",
-        "Popularity",
-        "ItemKNN",
-        "EASE",
-        "GFCF",
-        "BSPM",
-        "ChebyCF",
-        "Auto",
-    ],
-    "recommender": ["Recommender", "load"],
-    "study": ["compare", "tune"],
-    "updating": ["update"],
-    "recommender.output": ["write_tables"],
+    "data": "Events Interactions read read_dataset read_ids sample_shop",
+    "errors": "Diverged LightcfError UnknownId",
+    "evaluation": "Metric Ranking",
+    "fitting": "fit update",
+    "losses": "Batch Loss",
+    "models": "Model Contrastive ClosedForm Network Auto MF LightGCN LightGCL LightGCLOriginal HCCF HCCFOriginal SGL "
+    "SimGCL XSimGCL Popularity ItemKNN EASE GFCF BSPM ChebyCF",
+    "recommender": "FitRecord Recommender load",
+    "recommender.output": "write_tables",
+    "samplers": "Pool Sampler",
+    "scorers": "Query Scorer",
+    "study": "compare tune",
+    "training.callbacks": "Callback",
+    "training.run": "Run",
 }
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 # Studies are an extra, and `import *` must work without it.
-__all__ = [name for module, names in _EXPORTS.items() if module != "study" for name in names]
+__all__ = [name for name, module in _MODULES.items() if module != "study"]
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("lightcf")
-    for module, names in _EXPORTS.items():
-        if name in names:
-            return getattr(import_module(f"lightcf.{module}"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"lightcf.{_MODULES[name]}"), name)
+    if name.isidentifier() and not name.startswith("_") and find_spec(f"lightcf.{name}"):
+        return import_module(f"lightcf.{name}")
     raise AttributeError(f"module 'lightcf' has no attribute {name!r}")
 
 

@@ -109,7 +109,7 @@ def test_recommend(cli, shop):
 
 
 def test_recommend_for_all_to_a_file_or_as_one_document(cli, shop, monkeypatch):
-    monkeypatch.setattr("lightcf.recommender.ranker.ENTRIES_PER_BLOCK", 100)
+    monkeypatch.setattr("lightcf.scorers.ranker.ENTRIES_PER_BLOCK", 100)
     command = "recommend", MODEL, "--all", "-k", 3, "--json"
     assert cli(*command, "--out", "lists.parquet").json["rows"] == 360
     assert pq.read_table("lists.parquet").to_pylist() == cli(*command).json

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import lightcf
 from lightcf.data.ordering import sort_rows
-from lightcf.training.validation import Probe, carve
+from lightcf.evaluation.holdout import Holdout, hold_out
 
 ROWS = st.lists(
     st.tuples(st.sampled_from("abcd"), st.sampled_from("wxyz"), st.integers(1, 9), st.sampled_from([1, 1, 2, -1])),
@@ -85,9 +85,9 @@ def test_a_later_return_or_rating_does_not_reach_back():
 
 def test_validation_trains_on_the_earlier_purchase_and_does_not_ask_for_it_again():
     rows = [("a", "x", 1, 1), ("a", "y", 2, 1), ("a", "x", 9, 1), ("b", "x", 1, 1), ("b", "z", 2, 1), ("b", "y", 9, 1)]
-    train, valid = carve(read(rows), 1, 0)
+    train, valid = hold_out(read(rows), 1, 0)
     assert ("a", "x") in likes(train)
-    assert train.users.take(Probe.for_choosing(valid, train).rows).to_pylist() == ["b"]
+    assert train.users.take(Holdout.for_validation(valid, train).rows).to_pylist() == ["b"]
 
 
 def test_who_has_enough_pairs_before_a_time_cut_does_not_depend_on_what_follows():

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 import lightcf
 from lightcf.graph.svd import leading_svd
-from lightcf.models import BUILT_IN
+from lightcf.models import MODELS
 
 USERS, ITEMS, RANK = 70, 45, 12
 
@@ -77,7 +77,7 @@ CASES = [
     *(
         (name, {"preset": preset, "rank": RANK})
         for name in ("gfcf", "bspm", "chebycf")
-        for preset in BUILT_IN[name].presets
+        for preset in MODELS.built_in[name].presets
     ),
     ("bspm", {"preset": "paper", "rank": RANK, "merge": "late", "steps": 3}),
     ("chebycf", {"preset": "paper", "rank": RANK, "order": 23}),

@@ -8,7 +8,8 @@ from torch.nn.functional import cross_entropy, normalize, softplus
 
 import lightcf
 from lightcf.graph import Graph
-from lightcf.models import BUILT_IN, Batch, Contrastive, Model, Network
+from lightcf.losses import BPR
+from lightcf.models import MODELS, Batch, Contrastive, Model, Network
 from lightcf.ops import Draws, distinct
 
 
@@ -36,9 +37,9 @@ def test_bpr_is_finite_where_the_log_of_a_sigmoid_is_not(path):
     vectors = torch.zeros(3, 8, device=path)
     vectors[:, 0] = torch.tensor([10.0, -10.0, 10.0])
     vectors.requires_grad_()
-    batch = Batch(*(torch.tensor([node], dtype=torch.int32, device=path) for node in range(3)), 3)
+    batch = Batch(*(torch.tensor([node], dtype=torch.int32, device=path) for node in range(3)), 3, BPR())
     assert (vectors[0] @ (vectors[1] - vectors[2])).sigmoid().log().isinf()
-    loss = lightcf.LightGCL(loss="bpr").ranking(vectors, batch)
+    loss = lightcf.LightGCL().ranking(vectors, batch)
     assert loss.item() == 200
     assert torch.autograd.grad(loss, vectors)[0][:, 0].tolist() == [20, -10, 10]
 
@@ -55,9 +56,9 @@ def test_sampled_candidates_estimate_the_whole_sum_without_bias(path):
     assert (errors.abs() < 4 * sums.std(0) / len(sums) ** 0.5).all()
 
 
-@pytest.mark.parametrize("name", [name for name, kind in BUILT_IN.items() if issubclass(kind, Model)])
+@pytest.mark.parametrize("name", [name for name, kind in MODELS.built_in.items() if issubclass(kind, Model)])
 def test_trains_to_the_end_at_a_tiny_temperature(name, planted):
-    preset = "paper" if issubclass(BUILT_IN[name], Contrastive) else None
+    preset = "paper" if issubclass(MODELS.built_in[name], Contrastive) else None
     recommender = lightcf.fit(planted[0], name, preset=preset, dim=8, temperature=0.01, epochs=10)
     assert np.isfinite([epoch["loss"]["total"] for epoch in recommender.history]).tolist() == [True] * 10
 
@@ -88,7 +89,7 @@ def test_sgl_against_its_formula(planted, path):
         "penalty": 0.01 * table[torch.cat([users, positives, negatives])].square().sum() / 2,
     }
     net = Network(graph, {"table": table}, Draws(rng, graph.weights), views)
-    terms = model.loss_terms(net, Batch(users, positives, negatives, 180))
+    terms = model.loss_terms(net, Batch(users, positives, negatives, 180, BPR()))
     torch.testing.assert_close(terms, wanted, check_dtype=False, rtol=1e-5, atol=0)
     gradients = (torch.autograd.grad(sum(each.values()), table)[0] for each in (terms, wanted))
     torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-4)

@@ -9,15 +9,15 @@ from scipy.sparse import csr_array
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import lightcf
-from lightcf.models import BUILT_IN, Contrastive, Model
+from lightcf import losses, samplers
+from lightcf.models import MODELS, Contrastive, Model
 from lightcf.ops import memory
-from lightcf.training.settings import Training
 from lightcf.training.trainer import Trainer
 
-TRAINED = [name for name, kind in BUILT_IN.items() if issubclass(kind, Model)]
-CONTRASTIVE = [name for name, kind in BUILT_IN.items() if issubclass(kind, Contrastive)]
-SAMPLERS = Training.model_fields["sampler"].annotation.__args__
-LOSSES = Model.model_fields["loss"].annotation.__args__
+TRAINED = [name for name, kind in MODELS.built_in.items() if issubclass(kind, Model)]
+CONTRASTIVE = [name for name, kind in MODELS.built_in.items() if issubclass(kind, Contrastive)]
+SAMPLERS = list(samplers.SAMPLERS.built_in)
+LOSSES = list(losses.LOSSES.built_in)
 
 
 def fit(data, name, **settings):
@@ -33,7 +33,7 @@ def is_finite(recommender):
     return all(np.isfinite(values).all() for values in recommender.scorer.arrays().values())
 
 
-@pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "popularity"])
+@pytest.mark.parametrize("name", [name for name in MODELS.built_in if name != "popularity"])
 def test_learns_a_planted_pattern(name, planted, path):
     train, test = planted
     settings = {"epochs": 25, "batch_size": 256} if name in TRAINED else {}
@@ -41,7 +41,7 @@ def test_learns_a_planted_pattern(name, planted, path):
     assert recall > 0.6 > 3 * fit(train, "popularity").evaluate(test, k=5)["recall@5"]
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", MODELS.built_in)
 def test_the_seed_decides_the_model(name, planted, tmp_path):
     first, again, other = (fit(planted[0], name, seed=seed) for seed in (1, 1, 2))
     assert saved(first, tmp_path) == saved(again, tmp_path)
@@ -49,7 +49,7 @@ def test_the_seed_decides_the_model(name, planted, tmp_path):
         assert not np.array_equal(first.scorer.items, other.scorer.items)
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", MODELS.built_in)
 def test_saves_and_loads(name, planted):
     recommender = fit(planted[0], name, out="model.safetensors")
     users = planted[0].users
@@ -57,21 +57,19 @@ def test_saves_and_loads(name, planted):
 
 
 @pytest.mark.parametrize("name", TRAINED)
-def test_resumes_exactly(name, planted, tmp_path, monkeypatch):
+def test_resumes_exactly(name, planted, tmp_path):
     settings = {"epochs": 3, "batch_size": 128, "edge_dropout": 0.2} | (
         {"candidates": 16} if name in CONTRASTIVE else {}
     )
     whole = saved(fit(planted[0], name, **settings), tmp_path)
-    record = Trainer._record
 
-    def interrupt(trainer, step):
-        record(trainer, step)
-        if trainer.position.steps == 9:
-            signal.raise_signal(signal.SIGINT)
+    class Interrupt(lightcf.Callback):
+        def on_step(self, run):
+            if run.steps == 8:
+                signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(Trainer, "_record", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        fit(planted[0], name, **settings)
+        fit(planted[0], name, callbacks=[Interrupt()], **settings)
     assert saved(fit(planted[0], name, resume=True, **settings), tmp_path) == whole
 
 
@@ -98,17 +96,17 @@ def test_runs_under_every_sampler_and_loss(name, planted, path):
 
 @pytest.mark.parametrize("name", TRAINED)
 def test_every_preset_is_valid(name, planted):
-    for preset in BUILT_IN[name].presets:
+    for preset in MODELS.built_in[name].presets:
         assert is_finite(fit(planted[0], name, preset=preset, epochs=1))
 
 
 @pytest.mark.parametrize("name", CONTRASTIVE)
 def test_each_contrast_can_be_switched_off(name, planted):
-    def losses(**settings):
+    def terms(**settings):
         return fit(planted[0], name, preset="paper", epochs=1, **settings).history[0]["loss"]
 
-    assert "contrast" not in losses(contrast=0)
-    users, items, both = (losses(contrast_sides=side)["contrast"] for side in ("users", "items", "both"))
+    assert "contrast" not in terms(contrast=0)
+    users, items, both = (terms(contrast_sides=side)["contrast"] for side in ("users", "items", "both"))
     assert min(users, items) > 0
     assert users + items == pytest.approx(both, rel=1e-4)
 
@@ -131,15 +129,20 @@ class NoReading(TorchDispatchMode):
     + [("lightgcn", {"loss": loss}) for loss in LOSSES],
 )
 def test_a_portable_step_never_reads_a_value(name, settings, planted, monkeypatch):
-    device, step, steps = "cuda" if torch.cuda.is_available() else "cpu", Trainer._step, []
+    device, step, steps = "cuda" if torch.cuda.is_available() else "cpu", Trainer.step, []
+
+    reads = []
 
     def watched(*arguments):
         with monkeypatch.context() as patch, NoReading():
             for method in ("tolist", "numpy", "cpu"):
                 patch.setattr(torch.Tensor, method, None, raising=False)
+            patch.setattr(Trainer, "_read", lambda trainer, names: reads.append(names))
             steps.append(step(*arguments))
+        if reads:  # on a GPU, once in many steps
+            arguments[0]._read(reads.pop())
         return steps[-1]
 
     monkeypatch.setattr(memory, "COMPILED_DEVICES", ())
-    monkeypatch.setattr(Trainer, "_step", watched)
+    monkeypatch.setattr(Trainer, "step", watched)
     assert fit(planted[0], name, device=device, **settings).about["steps"] == len(steps)

@@ -31,9 +31,10 @@ def test_it_learns_and_updates_in_python(gated, planted):
     assert recommender.evaluate(test, k=5)["recall@5"] > 0.6
     assert set(recommender.history[0]["loss"]) == {"ranking", "contrast", "total"}
     assert recommender.scorer.weights["gates"].std() > 0
+    lightcf.update(recommender, remove_users="0", out="model")
     with pytest.raises(lightcf.LightcfError, match="Unknown model 'gated'"):
-        lightcf.update(recommender, remove_users="0")
-    assert len(lightcf.update(recommender, remove_users="0", model=gated).data.users) == 119
+        lightcf.update(lightcf.load("model"), remove_users="1")
+    assert len(lightcf.update(lightcf.load("model"), remove_users="1", model=gated).data.users) == 118
 
 
 def test_the_commands_find_it_through_its_entry_point(gated, shop, cli):

@@ -12,7 +12,7 @@ from lightcf.graph import Graph
 from lightcf.graph.low_rank import LowRankGraph
 from lightcf.models import Batch, Network
 from lightcf.ops import Draws, memory
-from lightcf.training.settings import resolve
+from lightcf.training.config import configure
 
 FILES = sorted(path for path in (Path(__file__).parents[1] / "reference").glob("*.json") if path.stem != "metrics")
 NAMES = {
@@ -69,8 +69,8 @@ def test_a_step_matches_the_authors(file, path):
         return {"table": by_node(named, "E0")} | {name: v for name, v in named.items() if not name.startswith("E0")}
 
     changes = {NAMES[name]: value for name, value in settings.items() if name in NAMES}
-    model, _ = resolve(settings["model"], "paper", changes | {"edge_dropout": 1 - settings.get("keep", 1)})
-    users, items, pairs = case["graph"].values()
+    config = configure(settings["model"], "paper", defaults=changes | {"edge_dropout": 1 - settings.get("keep", 1)})
+    model, (users, items, pairs) = config.model, case["graph"].values()
     graph = Graph.build(csr_array((np.ones(len(pairs)), np.transpose(pairs)), (users, items)), path, dtype)
     weights = {name: tensor(values).requires_grad_() for name, values in weights_of(case["parameters"]).items()}
     assert {name: w.shape for name, w in model.initial_weights(graph).items()} == {
@@ -82,7 +82,7 @@ def test_a_step_matches_the_authors(file, path):
     user, positive, negative = (
         torch.tensor(case["batch"][name], dtype=torch.int32, device=path) for name in case["batch"]
     )
-    batch = Batch(user, positive + users, negative + users, users + items)
+    batch = Batch(user, positive + users, negative + users, users + items, config.loss)
 
     def net(training=True):
         return Network(graph, weights, GivenDraws(given, graph.weights) if training else None, constants)

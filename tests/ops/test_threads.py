@@ -10,7 +10,7 @@ import lightcf
 from lightcf import ops
 from lightcf.graph import Graph
 from lightcf.kernels import threads
-from lightcf.kernels.threads import limit_threads, spread
+from lightcf.kernels.threads import limit_threads, parallel_for
 
 
 @pytest.fixture(autouse=True)
@@ -22,14 +22,14 @@ def split_any_work(monkeypatch):
 def test_every_row_is_handed_out_once(count, limit):
     ranges = []
     with limit_threads(limit):
-        spread(lambda start, stop: ranges.append(range(start, stop)), count, work=100)
+        parallel_for(lambda start, stop: ranges.append(range(start, stop)), count, work=100)
     assert sorted(row for part in ranges for row in part) == list(range(count))
     assert (len(ranges) > 1) == (min(count, limit) > 1)
 
 
 def test_an_error_in_any_part_reaches_the_caller():
     with limit_threads(3), pytest.raises(ZeroDivisionError):
-        spread(lambda start, stop: 1 / (stop - 12), 12, work=100)
+        parallel_for(lambda start, stop: 1 / (stop - 12), 12, work=100)
 
 
 def test_operations_do_not_depend_on_the_number_of_threads():

@@ -4,7 +4,7 @@ import pytest
 
 import lightcf
 from lightcf.recommender import ranker as module
-from lightcf.recommender.vectors import Vectors
+from lightcf.scorers.vectors import Vectors
 
 
 @pytest.fixture

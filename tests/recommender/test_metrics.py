@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 import lightcf
 from lightcf.recommender import ranker as module
-from lightcf.recommender.vectors import Vectors
+from lightcf.scorers.vectors import Vectors
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "metrics.json"
 TREC = {"recall": "recall", "ndcg": "ndcg_cut", "precision": "P", "hit_rate": "success", "map": "map_cut"}

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from safetensors.numpy import save_file
 
 import lightcf
-from lightcf import LightcfError, archive
+from lightcf import LightcfError
+from lightcf.util import archive
 
 FILE = Path("model.safetensors")
 

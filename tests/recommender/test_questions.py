@@ -7,9 +7,9 @@ import pytest
 
 import lightcf
 from lightcf.graph.graph import normalised
-from lightcf.models import BUILT_IN
+from lightcf.models import MODELS
 
-PERSONAL = [name for name in BUILT_IN if name != "popularity"]
+PERSONAL = [name for name in MODELS.built_in if name != "popularity"]
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,9 @@ def test_similar_items_are_the_nearest_by_cosine(model):
 
 @pytest.mark.parametrize("name", PERSONAL)
 def test_an_explanation_names_the_history_and_adds_up(name, planted):
-    model = lightcf.fit(planted[0], name, **({"dim": 8, "epochs": 2} if "dim" in BUILT_IN[name].model_fields else {}))
+    model = lightcf.fit(
+        planted[0], name, **({"dim": 8, "epochs": 2} if "dim" in MODELS.built_in[name].model_fields else {})
+    )
     best = model.recommend("5", k=1).to_pylist()[0]
     *items, own = (table := model.explain("5", best["item"]))["item"].to_pylist()
     assert (sorted(map(int, items)), own) == (planted[0].matrix[[5]].indices.tolist(), None)

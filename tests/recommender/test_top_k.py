@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from lightcf.kernels.topk import Catalogue
-from lightcf.recommender.scorer import Filter
-from lightcf.recommender.vectors import Vectors
+from lightcf.scorers import Filter
+from lightcf.scorers.vectors import Vectors
 from lightcf.training import ranking
 
 

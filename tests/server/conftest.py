@@ -11,7 +11,7 @@ import pytest
 
 import lightcf
 from lightcf.server import create_app
-from lightcf.server.running import http_server, listen
+from lightcf.server.listener import http_server, listen
 
 USERS = {0: "a/b ?&=#%+é", 1: "7", 2: "007", 3: "12345678901234567890", 4: "<b>bold</b>"}
 ITEMS = {0: "<img src=x onerror=alert(1)>", 1: "../猫 1", 2: "42"}

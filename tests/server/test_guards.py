@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 import lightcf
-from lightcf.server import create_app, running
+from lightcf.server import create_app, listener
 
 
 def test_without_a_token_only_loopback_names_are_answered(client):
@@ -41,7 +41,7 @@ def test_an_open_address_needs_a_token(cli, model_file, monkeypatch):
     def listen(host, port):
         raise lightcf.LightcfError("would listen")
 
-    monkeypatch.setattr(running, "listen", listen)
+    monkeypatch.setattr(listener, "listen", listen)
     monkeypatch.setenv("LIGHTCF_TOKEN", "")
     for options in (["--host", "0.0.0.0"], ["--host", "::"], ["--host", ""], ["--host", "0.0.0.0", "--token", ""]):
         outcome = cli("serve", model_file, *options)
@@ -52,7 +52,7 @@ def test_an_open_address_needs_a_token(cli, model_file, monkeypatch):
 
 @pytest.mark.parametrize(("file", "cause"), [("live.safetensors", "--port"), ("absent", "no model file")])
 def test_a_failed_start_is_one_message(cli, model_file, file, cause):
-    with running.listen("127.0.0.1", 0) as taken:
+    with listener.listen("127.0.0.1", 0) as taken:
         outcome = cli("serve", file, "--port", taken.getsockname()[1])
     assert outcome.status == 2 and cause in outcome.stderr and outcome.stderr.count("\n") == 1
 

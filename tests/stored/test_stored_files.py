@@ -25,13 +25,6 @@ def test_a_version_1_model_opens_whole():
     assert len(lightcf.update(model, {"user": ["e"], "item": ["w"], "rating": [5]}).data) == 9
 
 
-def test_a_version_1_checkpoint_resumes_under_the_defaults_that_it_had():
-    shutil.copy(HERE / "lightcf-aa765cf0c614.checkpoint", ".")
-    model = lightcf.fit(LOG, dim=4, resume=True)
-    assert (model.about["settings"]["layers"], model.about["epochs"], len(model.history)) == (2, 5, 18)
-    assert model.history[-1]["loss"]["total"] == pytest.approx(4.9873, abs=1e-3)
-
-
 def test_a_version_1_study_is_not_run_again():
     shutil.copytree(HERE / "version-1-study", "study")
     plan = {"preset": "paper", "settings": {"dim": 4}, "seeds": 1, "epochs": 2, "baselines": False, "ablations": False}

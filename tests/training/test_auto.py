@@ -6,12 +6,13 @@ import pytest
 from scipy.sparse import csr_array
 
 import lightcf
-from lightcf.auto import reranking
-from lightcf.auto.candidates import CANDIDATES
-from lightcf.auto.reranking import cross_fitted
-from lightcf.recommender.blend import Blend
+from lightcf.evaluation.holdout import Holdout
+from lightcf.evaluation.search import coordinate_search
+from lightcf.fitting.auto import reranking
+from lightcf.fitting.auto.candidates import CANDIDATES
+from lightcf.fitting.auto.reranking import cross_fitted
+from lightcf.scorers.blend import Blend
 from lightcf.training.trainer import Trainer
-from lightcf.training.validation import Probe, climb
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +29,10 @@ def blend(shop):
         lightcf.fit(train, "itemknn", preset="paper", valid=valid),
     ]
     data, scorers = members[0].data, [member.scorer for member in members]
-    draft, probe = Blend(data, scorers, None), Probe.for_choosing(valid, data)
+    draft, probe = Blend(data, scorers, None), Holdout.for_validation(valid, data)
     reranker, _ = cross_fitted(*draft.examples(probe.rows), np.zeros(2), probe, 0)
-    about = members[0].about | {"model": "auto", "members": [member.about for member in members], "reason": ""}
-    return lightcf.Recommender(data, Blend(data, scorers, reranker), about)
+    record = lightcf.FitRecord("auto", epochs=5, members=[member.record for member in members])
+    return lightcf.Recommender(data, Blend(data, scorers, reranker), record)
 
 
 def test_auto_says_what_it_chose_and_is_about_as_good_as_the_best(shop):
@@ -47,9 +48,9 @@ def test_auto_says_what_it_chose_and_is_about_as_good_as_the_best(shop):
 
 
 def test_a_large_log_also_gets_wide_vectors_and_every_member_is_complete(planted, monkeypatch):
-    monkeypatch.setattr("lightcf.auto.candidates.WIDE_PAIRS", 500)
-    monkeypatch.setattr("lightcf.auto.choosing.NOISE", 1)  # so that the blend is kept
-    monkeypatch.setattr("lightcf.auto.choosing.FEWEST_BLENDING_USERS", 1)
+    monkeypatch.setattr("lightcf.fitting.auto.candidates.WIDE_PAIRS", 500)
+    monkeypatch.setattr("lightcf.fitting.auto.selection.NOISE", 1)  # so that the blend is kept
+    monkeypatch.setattr("lightcf.fitting.auto.selection.FEWEST_BLENDING_USERS", 1)
     model = lightcf.update(lightcf.fit(planted[0], "auto"), remove_users="0")
     dims = {member["label"]: member["settings"].get("dim") for member in model.about["members"]}
     assert (dims["lightgcn"], dims["lightgcn wide"]) == (128, 256)
@@ -63,7 +64,7 @@ def test_a_spent_budget_still_gives_a_model(planted):
     assert len(model.recommend("3")) == 10
 
 
-def interrupted_close(trainer, close=Trainer.close_epoch):
+def interrupted_close(trainer, close=Trainer.end_epoch):
     signal.raise_signal(signal.SIGINT)
     return close(trainer)
 
@@ -71,7 +72,7 @@ def interrupted_close(trainer, close=Trainer.close_epoch):
 def test_auto_resumes_to_the_same_file(planted, monkeypatch):
     lightcf.fit(planted[0], "auto", out="whole.safetensors")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Trainer, "close_epoch", interrupted_close)
+        patch.setattr(Trainer, "end_epoch", interrupted_close)
         lightcf.fit(planted[0], "auto")
     lightcf.fit(planted[0], "auto", out="resumed.safetensors", resume=True)
     assert Path("resumed.safetensors").read_bytes() == Path("whole.safetensors").read_bytes()
@@ -81,7 +82,7 @@ def test_auto_resumes_to_the_same_file(planted, monkeypatch):
 def test_auto_leaves_another_runs_checkpoint_alone(planted, monkeypatch):
     train, valid = planted
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Trainer, "close_epoch", interrupted_close)
+        patch.setattr(Trainer, "end_epoch", interrupted_close)
         lightcf.fit(train, valid=valid)
     lightcf.fit(train, "auto", valid=valid)
     assert len(list(Path().glob("*.checkpoint"))) == 1
@@ -124,7 +125,7 @@ def test_the_reranker_finds_a_real_signal_and_is_not_credited_for_noise(signal_s
     items = np.tile(np.arange(100, dtype=np.int32), (users, 1))
     features = rng.normal(size=(users, 100, 6)).astype(np.float32)
     liked = (signal_strength * features[..., 4] + rng.gumbel(size=items.shape)).argmax(1)
-    probe = Probe(None, np.arange(users), csr_array(np.eye(100)[liked]), np.ones(users, int), None, False)
+    probe = Holdout(None, np.arange(users), csr_array(np.eye(100)[liked]), np.ones(users, int))
     _, lists = cross_fitted(items, features, np.zeros(2), probe, 0)
     assert probe.means(lists)["recall@20"] == pytest.approx(0.83 if signal_strength else 0.2, abs=0.06)
 
@@ -135,15 +136,15 @@ def test_fixed_weights_are_added_to_what_the_reranker_learns(monkeypatch):
         np.tile(np.arange(30, dtype=np.int32), (40, 1)),
         np.random.default_rng(0).random((40, 30, 6), "f4"),
     )
-    probe = Probe(None, np.arange(40), csr_array(np.eye(30)[np.arange(40) % 30]), np.ones(40, int), None, False)
+    probe = Holdout(None, np.arange(40), csr_array(np.eye(30)[np.arange(40) % 30]), np.ones(40, int))
     plain, cautious = (cross_fitted(items, features, np.array([0, weight]), probe, 0)[0] for weight in (0, 0.5))
     np.testing.assert_allclose(cautious(features) - plain(features), 0.5 * features[..., 1], atol=1e-5)
 
 
-def test_a_climb_reaches_the_peak_unless_the_gain_is_within_the_margin():
+def test_a_search_reaches_the_peak_unless_the_gain_is_within_the_margin():
     def height(at):
         return 100 - (at["x"] - 3) ** 2 - (at["y"] - at["x"] / 3) ** 2
 
     start, ladders = {"x": 0, "y": 5}, {"x": range(9), "y": range(9)}
-    assert climb(start, ladders, height) == {"x": 3, "y": 1}
-    assert climb(start, ladders, height, margin=0.6) == start
+    assert coordinate_search(start, ladders, height) == {"x": 3, "y": 1}
+    assert coordinate_search(start, ladders, height, margin=0.6) == start

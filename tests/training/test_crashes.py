@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import lightcf
-from lightcf.files import replacing
+from lightcf.util.files import replacing
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 

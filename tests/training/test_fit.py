@@ -1,7 +1,6 @@
 import signal
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,9 @@ import torch
 from scipy.sparse import csr_array
 
 import lightcf
-from lightcf.training.settings import SamplerName, resolve
+from lightcf.losses import DirectAU
+from lightcf.samplers import SAMPLERS
+from lightcf.training.config import configure
 
 SETTINGS = {"preset": "paper", "dim": 8, "lr": 0.05, "batch_size": 256, "sampler": "interaction"}
 SEARCH = {"epochs": None, "patience": 3, "max_epochs": 60, "validation": 0.2}
@@ -41,13 +42,20 @@ def test_the_defaults_learn_a_small_log(planted):
 
 @pytest.mark.parametrize("loss", ["softmax", "bpr", "hinge", "bsl", "directau"])
 def test_every_loss_learns(planted, path, loss):
-    recommender = fit(planted[0], loss=loss, uniformity=0.5, epochs=10, edge_dropout=0.2, device=path)
+    recommender = fit(
+        planted[0],
+        loss=DirectAU(uniformity=0.5) if loss == "directau" else loss,
+        epochs=10,
+        edge_dropout=0.2,
+        device=path,
+    )
     assert_beats_popularity(recommender, planted)
 
 
-@pytest.mark.parametrize("sampler", get_args(SamplerName))
+@pytest.mark.parametrize("sampler", SAMPLERS.built_in)
 def test_every_sampler_learns(planted, sampler):
-    assert_beats_popularity(fit(planted[0], sampler=sampler, batch_users=32, epochs=10), planted)
+    sizes = {"batch_users": 32, "batch_size": None} if "batch" in sampler else {}
+    assert_beats_popularity(fit(planted[0], sampler=sampler, epochs=10, **sizes), planted)
 
 
 def test_a_fixed_length_is_exact_and_recorded(planted):
@@ -122,8 +130,8 @@ def test_a_user_with_every_item_is_reported_once(caplog):
 
 
 def test_keywords_beat_the_models_own_arguments_and_those_the_preset():
-    model, training = resolve(lightcf.LightGCN(layers=1, dim=4), "paper", {"dim": 8, "lr": 0.5})
-    assert (model.layers, model.dim, model.loss, training.lr, training.batch_size) == (1, 8, "bpr", 0.5, 2048)
+    found = configure(lightcf.LightGCN(layers=1, dim=4), "paper", {"dim": 8, "lr": 0.5}).settings()
+    assert [found[name] for name in ("layers", "dim", "loss", "lr", "batch_size")] == [1, 8, "bpr", 0.5, 2048]
 
 
 def test_scaling_sets_each_items_length_and_keeps_its_direction(planted):

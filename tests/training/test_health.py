@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lightcf
-from lightcf.recommender.vectors import Vectors
+from lightcf.scorers.vectors import Vectors
 from lightcf.training.health import diagnose
 
 USERS, ITEMS = np.random.default_rng(0).standard_normal((2, 30, 8), np.float32)
@@ -13,7 +13,8 @@ def warnings(largest_norm=2.0, users=USERS, popularity=0.2):
         {"epoch": 1, "gradient_norm": 1.0, "largest_gradient_norm": 2.0},
         {"epoch": 2, "gradient_norm": 1.0, "largest_gradient_norm": largest_norm},
     ]
-    return diagnose(history, Vectors(users, ITEMS), {"ndcg@20": 0.3}, {"ndcg@20": popularity})
+    scores = {"validation": {"ndcg@20": 0.3}, "popularity": {"ndcg@20": popularity}}
+    return diagnose(lightcf.FitRecord("m", 0, {"metric": "ndcg"}, history=history, **scores), Vectors(users, ITEMS))
 
 
 def test_a_healthy_run_has_no_warning():

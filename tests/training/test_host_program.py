@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import lightcf
-from lightcf import machine
+from lightcf.util import machine
 
 
 @contextmanager

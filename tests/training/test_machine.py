@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import lightcf
-from lightcf import machine
+from lightcf.util import machine
 
 
 @pytest.fixture

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import logsigmoid, normalize
 
-from lightcf.models import Batch
-from lightcf.models.losses import RankingLoss
+from lightcf.losses import BPR, LOSSES, Batch, Softmax
 from lightcf.ops import take
 
 USER, ITEM = st.integers(0, 4), st.integers(5, 11)
@@ -14,9 +13,9 @@ TRIPLES = st.lists(st.tuples(USER, ITEM, ITEM), min_size=2, max_size=12)
 
 
 def check(loss, formula, users, positives, negatives, device, scale=1):
-    batch = Batch(*(index(nodes, device) for nodes in (users, positives, negatives)), 12)
+    batch = Batch(*(index(nodes, device) for nodes in (users, positives, negatives)), 12, loss)
     assert_matches(
-        lambda t: loss.ranking(take(t, batch.nodes.values), batch),
+        lambda t: batch.ranking_loss(take(t, batch.nodes.values)),
         lambda t: formula(t[list(users)], t[list(positives)], t[list(negatives)]),
         [scale * normal(12, 8)],
         device,
@@ -57,7 +56,7 @@ SETTINGS = {
 @pytest.mark.parametrize("formula", SETTINGS)
 @given(triples=TRIPLES)
 def test_losses_match_their_formulas(path, formula, triples):
-    loss = RankingLoss(loss=formula.__name__, **SETTINGS[formula])
+    loss = LOSSES.find(formula.__name__)(**SETTINGS[formula])
     users, positives, negatives = zip(*triples, strict=True)
     check(loss, formula, users, positives, negatives if loss.paired_negatives else [], path)
 
@@ -67,12 +66,12 @@ def test_softmax_with_one_group_of_negatives(path):
         users, positives, negatives = map(normalize, (users, positives, negatives))
         return (1.3 * (users @ negatives.T / 0.2).exp().sum(1).log() - (users * positives).sum(1) / 0.2).mean()
 
-    loss = RankingLoss(loss="softmax", temperature=0.2, kappa=1.3, negatives=4, group_size=16, popular_negatives=0)
+    loss = Softmax(temperature=0.2, kappa=1.3, negatives=4, group_size=16, popular_negatives=0)
     check(loss, formula, [0, 3, 0, 1, 0], [5, 5, 6, 7, 8], [9, 11, 9, 10], path)
 
 
 def test_bpr_survives_huge_margins(path):
-    check(RankingLoss(loss="bpr"), bpr, [0, 0], [5, 6], [6, 5], path, scale=100)
+    check(BPR(), bpr, [0, 0], [5, 6], [6, 5], path, scale=100)
 
 
 @pytest.mark.parametrize(
@@ -83,4 +82,4 @@ def test_bpr_survives_huge_margins(path):
     ],
 )
 def test_a_lone_pair_is_only_pulled_together(path, name, formula):
-    check(RankingLoss(loss=name, temperature=0.2), formula, [1], [7], [], path)
+    check(LOSSES.find(name)(**{"temperature": 0.2} if name == "bsl" else {}), formula, [1], [7], [], path)

@@ -1,4 +1,6 @@
 import signal
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -13,23 +15,26 @@ SETTINGS = {"dim": 8, "lr": 0.05, "batch_size": 256, "edge_dropout": 0.2, "avera
 SEARCH = {"patience": 2, "max_epochs": 30, "lr_decay": 0.9, "lr_decay_steps": 2}
 
 
+@contextmanager
 def eventful(step, event):
-    """LightGCN, whose loss terms pass through `event` at one step of the run, counted from 1 across both phases."""
-    steps = 0
+    """LightGCN's loss terms pass through `event` at one step of the run, counted from 1 across both phases."""
+    steps, usual = count(1), LightGCN.loss_terms
 
-    class Eventful(LightGCN):
-        def loss_terms(self, net, batch):
-            nonlocal steps
-            steps += 1
-            terms = super().loss_terms(net, batch)
-            return (event(terms) or terms) if steps == step else terms
+    def loss_terms(self, net, batch):
+        terms = usual(self, net, batch)
+        return (event(terms) or terms) if next(steps) == step else terms
 
-    return Eventful
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LightGCN, "loss_terms", loss_terms)
+        yield
 
 
 def interrupt(data, step, number=signal.SIGINT, **settings):
-    with pytest.raises(KeyboardInterrupt, match=r"is in .*\.checkpoint"):
-        lightcf.fit(data, eventful(step, lambda _: signal.raise_signal(number)), **SETTINGS | settings)
+    with (
+        pytest.raises(KeyboardInterrupt, match=r"is in .*\.checkpoint"),
+        eventful(step, lambda _: signal.raise_signal(number)),
+    ):
+        lightcf.fit(data, **SETTINGS | settings)
 
 
 def finished(data, **settings):
@@ -55,12 +60,13 @@ def test_a_resumed_search_ends_in_the_same_file(planted, path, moment):
 
 @pytest.mark.parametrize("sampler", ["interaction", "user-batch"])
 def test_a_run_may_be_stopped_again_and_again_without_repeating_work(planted, sampler):
-    settings = {"epochs": 3, "loss": "bpr", "sampler": sampler, "batch_users": 32}
+    settings = {"epochs": 3, "loss": "bpr", "sampler": sampler}
+    settings |= {"batch_users": 32, "batch_size": None} if sampler == "user-batch" else {}
     whole, expected = finished(planted[0], **settings)
     interrupt(planted[0], 2, **settings)
     interrupt(planted[0], 4, signal.SIGTERM, resume=True, **settings)
-    one_step_too_many = eventful(whole.about["steps"] - 6 + 1, lambda _: pytest.fail("steps were repeated"))
-    lightcf.fit(planted[0], one_step_too_many, resume=True, **SETTINGS | settings)
+    with eventful(whole.about["steps"] - 6 + 1, lambda _: pytest.fail("steps were repeated")):
+        lightcf.fit(planted[0], resume=True, **SETTINGS | settings)
     assert OUT.read_bytes() == expected
 
 
@@ -75,8 +81,8 @@ def test_the_best_model_so_far_survives_when_validation_is_supplied(planted):
 def test_a_crash_resumes_from_the_periodic_checkpoint(planted, monkeypatch):
     _, expected = finished(planted[0], epochs=3)
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", -1)
-    with pytest.raises(ZeroDivisionError):
-        lightcf.fit(planted[0], eventful(6, lambda _: 1 / 0), epochs=3, **SETTINGS)
+    with pytest.raises(ZeroDivisionError), eventful(6, lambda _: 1 / 0):
+        lightcf.fit(planted[0], epochs=3, **SETTINGS)
     assert finished(planted[0], epochs=3, resume=True)[1] == expected
 
 
@@ -104,9 +110,9 @@ def test_a_checkpoint_is_not_a_model(planted):
 def test_divergence_is_named_and_keeps_the_last_good_step(planted, path, spoil, named):
     _, expected = finished(planted[0], epochs=3)
     OUT.write_bytes(b"an earlier model")
-    model = eventful(6, lambda terms: terms | {"penalty": spoil(terms["penalty"])})
-    with pytest.raises(Diverged, match=rf"{named} .* step 6 .*\.checkpoint"):
-        lightcf.fit(planted[0], model, epochs=3, **SETTINGS)
+    spoiled = eventful(6, lambda terms: terms | {"penalty": spoil(terms["penalty"])})
+    with pytest.raises(Diverged, match=rf"{named} .* step 6 .*\.checkpoint"), spoiled:
+        lightcf.fit(planted[0], epochs=3, **SETTINGS)
     assert OUT.read_bytes() == b"an earlier model"
     assert finished(planted[0], epochs=3, resume=True)[1] == expected
 

@@ -1,5 +1,4 @@
 from collections import Counter
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -11,10 +10,9 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 from lightcf import LightcfError
-from lightcf.training.samplers import Epoch, Sampler
-from lightcf.training.settings import SamplerName, Training
+from lightcf.samplers import SAMPLERS, Epoch, Pool
 
-NAMES = get_args(SamplerName)
+NAMES = list(SAMPLERS.built_in)
 LOG = np.array(
     [
         [0, 0, 0, 1, 0, 0, 0, 0, 0],
@@ -38,10 +36,13 @@ SHARES = {
 @pytest.fixture
 def epochs(path):
     def draw(name, count, log=LOG, negatives=True, **settings):
-        settings = Training(**{"sampler": name, "batch_size": 5, "batch_users": 3, "per_user": PER_USER} | settings)
-        sampler = Sampler(csr_array(log, dtype=np.float32), settings, negatives=negatives, device=path)
+        sizes = {"batch_users": 3, "per_user": PER_USER} if "batch" in name else {"batch_size": 5}
+        sampler, pool = (
+            SAMPLERS.find(name)(**sizes | settings),
+            Pool.of(csr_array(log, dtype=np.float32), negatives, path),
+        )
         rng, _ = np.random.default_rng(0), torch.manual_seed(0)
-        drawn = [sampler.draw(rng) for _ in range(count)]
+        drawn = [sampler.draw(pool, rng) for _ in range(count)]
         assert {nodes.device.type for nodes in drawn[0][:3]} == {path}
         return [Epoch(*(nodes.cpu().numpy() for nodes in epoch[:3]), epoch.cuts) for epoch in drawn]
 

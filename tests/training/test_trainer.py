@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import lightcf
-from lightcf.training.validation import carve
+from lightcf.evaluation.holdout import hold_out
 
 LOG = pa.table({"user": list("aabbcc"), "item": list("xyyzzx"), "timestamp": 1.7e9 + np.array([1, 2, 4, 3, 5, 6])})
 SETTINGS = {"dim": 8, "sampler": "interaction", "batch_size": 3, "epochs": 2, "weight_decay": 0}  # four steps
@@ -54,5 +54,5 @@ def test_every_epoch_and_step_has_random_numbers_of_its_own(path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_validation_takes_each_users_latest_pairs_where_there_are_times(seed):
-    _, held_out = carve(lightcf.read(LOG), 0.5, seed)
+    _, held_out = hold_out(lightcf.read(LOG), 0.5, seed)
     assert sorted(held_out.times - 1.7e9) == [2, 4, 6]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import lightcf
-from lightcf.models import BUILT_IN
+from lightcf.models import MODELS
 
 
 def pairs(*rows, **more):
@@ -42,9 +42,9 @@ def test_repeated_updates_keep_their_length(old):
     assert lightcf.update(lightcf.update(old, pairs("a 1")), pairs("b 2")).about["epochs"] == 6
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", MODELS.built_in)
 def test_every_model_updates_through_its_file(name, planted, cli):
-    settings = {"dim": 8, "epochs": 1} if "dim" in BUILT_IN[name].model_fields else {}
+    settings = {"dim": 8, "epochs": 1} if "dim" in MODELS.built_in[name].model_fields else {}
     lightcf.fit(
         planted[0].union(lightcf.read(pairs("erase-me 1", "erase-me Fad"))), name, out="old.safetensors", **settings
     )

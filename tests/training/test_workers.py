@@ -8,34 +8,34 @@ import numpy as np
 import pytest
 
 import lightcf
-from lightcf.ops.team import Team
+from lightcf.ops import distributed
 
 LOSSES = ["softmax", "bpr", "hinge", "bsl", "directau"]
-COMMON = {"dim": 8, "lr": 0.01, "l2": 1e-3, "edge_dropout": 0.2, "group_size": 64, "negatives": 32}
+COMMON = {"dim": 8, "lr": 0.01, "l2": 1e-3, "edge_dropout": 0.2}
+SOFTMAX = COMMON | {"group_size": 64, "negatives": 32}
 CASES = {loss: COMMON | {"loss": loss, "epochs": 3} for loss in LOSSES}
-CASES |= {"search": COMMON | {"max_epochs": 4}, "mf": COMMON | {"model": "mf", "epochs": 3}}
+CASES["softmax"] |= SOFTMAX
+CASES |= {"search": SOFTMAX | {"max_epochs": 4}, "mf": SOFTMAX | {"model": "mf", "epochs": 3}}
 CASES["idle"] = CASES["softmax"] | {"group_size": 1024}  # one group, so the second worker has no users
 
 # Starting workers is slow, so one start serves many runs. The last one loses a worker.
 WORKER = f"""
 import os, signal, lightcf
 from lightcf.training import checkpoint
-from lightcf.training.team import launched_team
-from lightcf.training.trainer import Trainer
+from lightcf.ops import distributed
 
-with launched_team() as team:
+with distributed.process_group():
     for name, settings in {CASES}.items():
-        lightcf.fit("train.csv", team=team, out=name + ".safetensors", **settings)
-    checkpoint.SECONDS_BETWEEN_SAVES, record = 0, Trainer._record
+        lightcf.fit("train.csv", out=name + ".safetensors", **settings)
+    checkpoint.SECONDS_BETWEEN_SAVES = 0
 
-    def doomed(trainer, step):
-        record(trainer, step)
-        if trainer.position.steps == 6 and team.rank == 1:
-            print(*trainer.optimiser.tensors()["second.table"].shape, file=open("shape.txt", "w"), flush=True)
-            os.kill(os.getpid(), signal.SIGKILL)
+    class Doom(lightcf.Callback):
+        def on_step(self, run):
+            if run.steps == 6 and distributed.rank == 1:
+                print(*run.trainer.optimiser.tensors()["second.table"].shape, file=open("shape.txt", "w"), flush=True)
+                os.kill(os.getpid(), signal.SIGKILL)
 
-    Trainer._record = doomed
-    lightcf.fit("train.csv", team=team, **{CASES["search"]})
+    lightcf.fit("train.csv", callbacks=[Doom()], **{CASES["search"]})
 """
 
 
@@ -69,6 +69,8 @@ def test_two_workers_train_the_same_model_and_survive_a_kill(shop):
 @pytest.mark.parametrize(
     ("settings", "message"), [({"model": "lightgcl"}, "only lightgcn or mf"), ({"dim": 7}, "multiple of 2")]
 )
-def test_what_workers_cannot_share_is_refused(planted, settings, message):
+def test_what_workers_cannot_share_is_refused(planted, settings, message, monkeypatch):
+    monkeypatch.setattr(distributed, "size", 2)
+    monkeypatch.setattr(distributed, "on_main", lambda function: function())
     with pytest.raises(lightcf.LightcfError, match=message):
-        lightcf.fit(planted[0], team=Team(0, 2), **settings)
+        lightcf.fit(planted[0], **settings)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import lightcf
-from lightcf.cli import learning, serving, studying, using
+from lightcf.cli import query, serve, study, train
 from lightcf.cli.display import note, notes_to_stderr
 from lightcf.errors import LightcfError
 
@@ -21,18 +21,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    learning.demo,
-    using.inspect,
-    learning.fit,
-    using.evaluate,
-    using.recommend,
-    using.similar,
-    using.explain,
-    learning.update,
-    using.export,
-    serving.serve,
-    studying.tune,
-    studying.compare,
+    train.demo,
+    query.inspect,
+    train.fit,
+    query.evaluate,
+    query.recommend,
+    query.similar,
+    query.explain,
+    train.update,
+    query.export,
+    serve.serve,
+    study.tune,
+    study.compare,
 ):
     app.command()(command)
 

@@ -12,6 +12,19 @@ from typer import Argument, Option
 from lightcf.data.options import ReadOptions, flag
 from lightcf.errors import LightcfError
 
+NOT_SETTINGS = {
+    "model",
+    "preset",
+    "seed",
+    "device",
+    "threads",
+    "out",
+    "resume",
+    "progress",
+    "callbacks",
+    "valid",
+    "data",
+}
 DATA_HELP = "Files, a glob, a folder, the name of a standard split, or - for standard input."
 Data = Annotated[list[str], Argument(help=DATA_HELP)]
 ModelFile = Annotated[Path, Argument(help="A model file.")]
@@ -21,6 +34,7 @@ Cutoffs = Annotated[
 ]
 Preset = Annotated[str | None, Option(help="'paper' or 'paper:SET' for the authors' settings.")]
 SamplerName = Annotated[str | None, Option(help="How training pairs are drawn.")]
+MetricName = Annotated[str | None, Option(help="The metric to choose by, at 20.  [default: ndcg]")]
 Device = Annotated[str, Option(help="cpu, cuda, cuda:N or mps.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads.  [default: all]")]
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; may repeat.")]
@@ -77,13 +91,15 @@ def parse_changes(changes: list[str] | None, **flags: Any) -> dict[str, Any]:
         name, equals, value = (part.strip() for part in change.partition("="))
         if not equals:
             raise LightcfError(f"--set takes KEY=VALUE, such as dim=128, not {change!r}.")
+        if name.lower().replace("-", "_") in NOT_SETTINGS:
+            raise LightcfError(f"{name} is not a setting for --set. See this command's --help for its options.")
         values[name.lower().replace("-", "_")] = None if value.lower() == "none" else value
     return values | {name: value for name, value in flags.items() if value is not None}
 
 
 def check_output(out: Path, *inputs: str | Path | None) -> None:
     """Refuse to write where that would fail, or would destroy one of the command's own inputs."""
-    from lightcf.files import check_writable
+    from lightcf.util.files import check_writable
 
     check_writable(out)
     for source in (Path(path) for path in inputs if path is not None and out.exists()):

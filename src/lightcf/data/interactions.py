@@ -97,8 +97,16 @@ class Interactions:
         weights = self.matrix.data
         if not len(weights) or weights.min() == weights.max():
             return weights if (weights[:1] == 1).all() else np.ones(len(weights), np.float32)
-        damped = np.log1p(weights / np.float64(np.median(weights))) / np.log(2)
+        return self.damped(weights)
+
+    def damped(self, weights: np.ndarray) -> np.ndarray:
+        """Return the strengths that these weights would have here."""
+        damped = np.log1p(weights / self._median_weight) / np.log(2)
         return np.maximum(damped, 1e-12).astype(np.float32)  # a degree must not round to 0
+
+    @cached_property
+    def _median_weight(self) -> np.float64:
+        return np.float64(np.median(self.matrix.data))
 
     @cached_property
     def graph(self) -> csr_array:
@@ -115,6 +123,11 @@ class Interactions:
     def item_degrees(self) -> np.ndarray:
         """How many users liked each item."""
         return np.bincount(self.matrix.indices, minlength=len(self.items))
+
+    @cached_property
+    def by_popularity(self) -> np.ndarray:
+        """The items' rows, from the most liked to the least."""
+        return np.argsort(-self.item_degrees, kind="stable").astype(np.int32)
 
     @cached_property
     def item_roots(self) -> np.ndarray:
@@ -227,6 +240,13 @@ class Interactions:
         held = merging.without_restated(self.events, events) if feedback.weighting == "rating" else self.events
         joined = merging.concat(held, events)
         return replace(self, feedback=feedback)._with(joined)
+
+    def pairs_only(self) -> Self:
+        """The same pairs with one bare event each, in less memory. Times and the rules for likes are lost."""
+        seen = self.seen
+        return replace(
+            self, events=Events(self.users, self.items, seen.indptr, seen.indices), feedback=Feedback(), unfiltered=None
+        )
 
     def retitled(self, titles: pa.Array | None) -> Self:
         """With these titles, one for each item. Where one is null, the item keeps its own."""

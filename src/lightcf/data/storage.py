@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from lightcf.archive import nested, prefixed
 from lightcf.data.events import Events, Labels
 from lightcf.data.feedback import Feedback, just_above
 from lightcf.data.interactions import Interactions
@@ -14,6 +13,7 @@ from lightcf.data.io.names import plain
 from lightcf.data.ledger import Ledger
 from lightcf.data.report import Report
 from lightcf.ids import Ids, as_arrow, text_array
+from lightcf.util.archive import nested, prefixed
 
 LABELS = "types", "baskets"
 

@@ -15,7 +15,7 @@ from lightcf.data.normalising import normalised
 from lightcf.graph.polynomial import Layout, compiled_polynomial, portable_polynomial
 from lightcf.kernels import masks
 from lightcf.kernels.communities import by_community
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
 from lightcf.ops import Distinct, take
 from lightcf.ops.memory import array, compiled, empty
 
@@ -112,7 +112,9 @@ class Graph:
             forward = empty(2 * self.pairs)
             backward = forward if symmetric else empty(2 * self.pairs)
             arguments = array(self.weights), array(self._entry_pairs), array(mask), float(scale)
-            spread(masks.mask_weights, self.pairs, *arguments, forward.numpy(), backward.numpy(), work=32 * self.pairs)
+            parallel_for(
+                masks.mask_weights, self.pairs, *arguments, forward.numpy(), backward.numpy(), work=32 * self.pairs
+            )
         else:
             (by_user, by_item), weights = mask.index_select(0, self._entry_pairs).chunk(2), scale * self.weights
             forward = weights * torch.cat([by_user[:, 0], by_item[:, -1]])

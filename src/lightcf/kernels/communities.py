@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lightcf.kernels.compiling import kernel
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
 
 ROUNDS = 3
 
@@ -27,5 +27,5 @@ def by_community(matrix: csr_array, transpose: csr_array) -> list[np.ndarray]:
     """Orders for the rows of both, by label propagation. No result depends on them."""
     rows, columns = (np.arange(size, dtype=np.int32) for size in matrix.shape)
     for side, labels, out in ((matrix, columns, rows), (transpose, rows, columns)) * ROUNDS:
-        spread(_vote, len(out), side.indptr, side.indices, labels, out, work=16 * side.nnz)
+        parallel_for(_vote, len(out), side.indptr, side.indices, labels, out, work=16 * side.nnz)
     return [np.argsort(labels, kind="stable") for labels in (rows, columns)]

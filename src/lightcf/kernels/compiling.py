@@ -19,8 +19,8 @@ from numba.core import caching, compiler, compiler_lock, serialize
 from platformdirs import user_cache_path
 
 from lightcf.errors import LightcfError
-from lightcf.files import replacing
 from lightcf.kernels import tiles
+from lightcf.util.files import replacing
 
 HERE = Path(__file__).parent
 SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(HERE.glob("*.py"))))

@@ -8,7 +8,7 @@ import numpy as np
 
 from lightcf.kernels.compiling import kernel
 from lightcf.kernels.simd import filled, load, store, windows
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
 from lightcf.kernels.tiles import TILE, four_rows
 
 WIDTHS = [width for width in (TILE, 32, 8, 1) if width <= TILE]  # each is compiled when first needed
@@ -65,5 +65,5 @@ def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None,
             done += width * len(panels)
             arguments = left, windows(right, width), windows(out, width), columns, panels, add
             work = left.size * max(width, 8) * len(panels) // 16
-            spread(multiply_rows, len(left), *arguments, work=work, parts=4 if len(left) > len(right) else 1)
+            parallel_for(multiply_rows, len(left), *arguments, work=work, parts=4 if len(left) > len(right) else 1)
     return out

@@ -4,7 +4,7 @@ import numpy as np
 
 from lightcf.kernels.compiling import kernel
 from lightcf.kernels.simd import CACHE_LINE, fence, filled, lanes, load, prefetch, store, stream
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
 
 LOOKAHEAD = 32
 STREAM_BYTES = 8 << 20  # a larger result would only push the operand out of the cache
@@ -91,4 +91,4 @@ def product(
     operands = lanes(x), x_slots, float(scale), lanes(x if base is None else base), base_slots, float(base_scale)
     streaming = not cached and out.nbytes > STREAM_BYTES and not (out.ctypes.data | out.strides[0]) % CACHE_LINE
     work = (len(columns) * len(out) // count + len(out)) * x.shape[1]
-    spread(_product, count, *matrix, *operands, float(out_scale), streaming, lanes(out), out_slots, work=work)
+    parallel_for(_product, count, *matrix, *operands, float(out_scale), streaming, lanes(out), out_slots, work=work)

@@ -1,10 +1,10 @@
-"""Row-by-row work on tables. Each kernel is run through `spread`, on tables viewed by `lanes`."""
+"""Row-by-row work on tables. Each kernel is run through `parallel_for`, on tables viewed by `lanes`."""
 
 import numpy as np
 
 from lightcf.kernels.compiling import kernel
 from lightcf.kernels.simd import filled, lanes, load, prefetch, signed, store, total
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
 
 LOOKAHEAD = 16
 SHORTEST = 1e-12  # a shorter row is divided by this instead, so a zero row stays zero
@@ -46,7 +46,7 @@ def scatter(
 def add_rows(table: np.ndarray, to: np.ndarray, rows: np.ndarray) -> None:
     """`np.add.at(table, to, rows)`, for plain arrays."""
     every, ones = np.arange(len(to), dtype=np.int32), np.ones(len(to), np.float32)
-    spread(scatter, len(table), lanes(rows), every, ones, to, True, lanes(table), work=4 * rows.size, parts=1)
+    parallel_for(scatter, len(table), lanes(rows), every, ones, to, True, lanes(table), work=4 * rows.size, parts=1)
 
 
 @kernel

@@ -10,7 +10,7 @@ from lightcf.kernels.compiling import kernel
 from lightcf.kernels.dense import WIDTHS, multiply_rows
 from lightcf.kernels.simd import aligned, filled, lanes, load, maximum, store, windows
 from lightcf.kernels.softmax import exp
-from lightcf.kernels.threads import spread, thread_count
+from lightcf.kernels.threads import parallel_for, thread_count
 from lightcf.kernels.tiles import TILE
 
 GROUPS_PER_THREAD = 8  # whose candidates' gradients are held at a time
@@ -98,6 +98,6 @@ def add_logsumexps(
 
     for first in range(0, groups, wave):
         to = candidates[first : first + wave].reshape(-1)
-        spread(run, len(to) // size, first, work=len(to) * anchors.shape[1] * dim // 4, parts=1)
+        parallel_for(run, len(to) // size, first, work=len(to) * anchors.shape[1] * dim // 4, parts=1)
         rows.add_rows(gradient, to, np.ascontiguousarray(slopes[: len(to) // size, :, :dim]))
     return totals.sum()

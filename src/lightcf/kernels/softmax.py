@@ -6,7 +6,7 @@ import numpy as np
 
 from lightcf.kernels.compiling import kernel
 from lightcf.kernels.simd import aligned, filled, lanes, ldexp, load, masked, maximum, store
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
 from lightcf.kernels.tiles import TILE, four_rows
 
 KEYS = 96  # per block, so that its logits stay in the first-level cache
@@ -113,4 +113,4 @@ def attend(
         scratch = aligned(2 * dim + KEYS + 7, TILE)
         _attend(start, stop, *arguments, scratch, lanes(scratch))
 
-    spread(run, groups * -(-count // TILE), work=queries.size * keys.shape[1] // 4)
+    parallel_for(run, groups * -(-count // TILE), work=queries.size * keys.shape[1] // 4)

@@ -16,7 +16,7 @@ from typing import Any
 import numba
 
 from lightcf.errors import whole_number
-from lightcf.machine import core_limit
+from lightcf.util.machine import core_limit
 
 # Waking a thread costs about as much as this many multiply-adds on data that is not in the cache.
 WORK_PER_THREAD = 1 << 20
@@ -47,7 +47,7 @@ def _helpers(count: int, _process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "lightcf")
 
 
-def spread(function: Callable[..., Any], count: int, *args: Any, work: int, parts: int = 4) -> None:
+def parallel_for(function: Callable[..., Any], count: int, *args: Any, work: int, parts: int = 4) -> None:
     """Call `function(start, stop, *args)` over `range(count)`.
 
     Each thread gets about `parts` ranges, handed out on demand and ever shorter, so that all finish together.

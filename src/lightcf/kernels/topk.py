@@ -9,7 +9,7 @@ import numpy as np
 from lightcf.kernels.compiling import kernel
 from lightcf.kernels.heap import best_first, holds, offer
 from lightcf.kernels.simd import byte_dots, lanes, load, reaches, store
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
 from lightcf.kernels.tiles import TILE
 
 USERS = 64  # share each tile of items while it is in the cache
@@ -153,7 +153,9 @@ class Catalogue:
         user_levels = min(2**15, 2**31 // (ITEM_LEVELS * dim)) - 1  # so that sums fit in 32 bits
         codes = np.zeros((len(longest), -(-dim // 2), 2 * TILE), np.int8)
         steps, errors = np.zeros((2, len(longest), TILE), np.float32)
-        spread(_encode, count, vectors, order, user_levels, codes, steps.ravel(), errors.ravel(), work=8 * vectors.size)
+        parallel_for(
+            _encode, count, vectors, order, user_levels, codes, steps.ravel(), errors.ravel(), work=8 * vectors.size
+        )
         self.vectors = vectors
         self._tables = vectors, order, longest, user_levels, codes, lanes(steps), lanes(errors)
 
@@ -171,5 +173,5 @@ class Catalogue:
             bounds = np.empty((6, TILE), np.float32)
             _search(start, stop, bounds, lanes(bounds), users, seen_spans, seen, allowed, scores, items, *self._tables)
 
-        spread(run, len(users), work=(len(users) - 1) * self.vectors.size // 32)
+        parallel_for(run, len(users), work=(len(users) - 1) * self.vectors.size // 32)
         return items, scores

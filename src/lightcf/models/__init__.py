@@ -1,11 +1,8 @@
 """The models, each a short file of settings, an encoder and loss terms."""
 
-from importlib.metadata import entry_points
-
-from lightcf.errors import LightcfError
+from lightcf.losses import Batch
 from lightcf.models.auto import Auto
-from lightcf.models.base import ClosedForm, Method, Model, Network
-from lightcf.models.batch import Batch
+from lightcf.models.base import Model, Network
 from lightcf.models.contrastive import Contrastive
 from lightcf.models.ease import EASE
 from lightcf.models.filters import BSPM, GFCF, ChebyCF
@@ -15,10 +12,11 @@ from lightcf.models.itemknn import ItemKNN
 from lightcf.models.lightgcl import LightGCL
 from lightcf.models.lightgcl_original import LightGCLOriginal
 from lightcf.models.lightgcn import MF, LightGCN
+from lightcf.models.method import ClosedForm, Method
 from lightcf.models.popularity import Popularity
 from lightcf.models.sgl import SGL
 from lightcf.models.simgcl import SimGCL, XSimGCL
-from lightcf.settings import unknown
+from lightcf.util.registry import Registry
 
 __all__ = [
     "BSPM",
@@ -26,6 +24,7 @@ __all__ = [
     "GFCF",
     "HCCF",
     "MF",
+    "MODELS",
     "SGL",
     "Auto",
     "Batch",
@@ -45,19 +44,6 @@ __all__ = [
     "XSimGCL",
 ]
 
-TRAINED = LightGCN, MF, LightGCL, LightGCLOriginal, HCCF, HCCFOriginal, SGL, SimGCL, XSimGCL
-SOLVED = Popularity, ItemKNN, EASE, GFCF, BSPM, ChebyCF
-BUILT_IN: dict[str, type[Method]] = {kind.name: kind for kind in (*TRAINED, *SOLVED, Auto)}
-
-
-def find_model(name: str) -> type[Method]:
-    """A built-in model, or one that an installed package offers under the `lightcf.models` entry point."""
-    if name.lower() in BUILT_IN:
-        return BUILT_IN[name.lower()]
-    offered = entry_points(group="lightcf.models")
-    if name not in offered.names:
-        raise unknown("model", name, [*BUILT_IN, *sorted(offered.names)])
-    try:
-        return offered[name].load()
-    except (ImportError, AttributeError) as error:
-        raise LightcfError(f"Cannot load the model {name!r}: {error}. Reinstall the package that offers it.") from None
+_TRAINED = LightGCN, MF, LightGCL, LightGCLOriginal, HCCF, HCCFOriginal, SGL, SimGCL, XSimGCL
+_SOLVED = Popularity, ItemKNN, EASE, GFCF, BSPM, ChebyCF
+MODELS = Registry[type[Method]]("model", "lightcf.models", {kind.name: kind for kind in (*_TRAINED, *_SOLVED, Auto)})

@@ -7,43 +7,57 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from lightcf.models.base import TEXTBOOK, Model, Network
-from lightcf.models.losses import COSINE_TEMPERATURE
+from lightcf.models.base import Model, Network
 from lightcf.ops import Distinct, logsumexp, take
-from lightcf.settings import MOST_FACTOR
+from lightcf.util.settings import MOST_FACTOR
 
 ANCHORS_PER_DRAW = 512  # share one sample of candidates
 ABSENT = -1e30  # as a bias; unlike -inf it is safe in a sample that holds nothing else
 
-# What the authors' programs have in common, where it differs from the defaults here.
-AUTHORS = TEXTBOOK | {"candidates": None, "epochs": 100}
-
 
 class Contrastive(Model):
-    temperature_setting: ClassVar[str] = "softmax_temperature"
-    training: ClassVar[dict[str, Any]] = {"lr": 0.02}
+    """A trained model with a contrastive term: the settings and the helpers for writing one."""
+
+    # A contrast wants smaller, steadier steps than a ranking loss alone.
+    training: ClassVar[dict[str, Any]] = {
+        "negatives": 256,
+        "steps_per_epoch": 16,
+        "lr": 0.02,
+        "adam_beta1": 0.9,
+        "adam_beta2": 0.999,
+        "average": 0.97,
+        "sharpening": 0,
+        "min_gain": 0,
+        "refit": None,
+        "validation_users": 8192,
+    }
+    loss_keywords: ClassVar[dict[str, str]] = {"temperature": "softmax_temperature"}
     tables: ClassVar[int] = 16
 
+    dim: int = Field(64, ge=1, le=1024, description="Length of each vector.")
+    init_std: float | None = Field(
+        None, gt=0, le=MOST_FACTOR, description="Spread of a normal start; none for Xavier's."
+    )
     layers: int = Field(2, ge=1, le=16, description="Products with the graph.")
     contrast: float = Field(0.2, ge=0, le=MOST_FACTOR, description="Weight of the contrastive term; 0 switches it off.")
     contrast_sides: Literal["both", "users", "items"] = Field("both", description="Whose contrast counts.")
     temperature: float = Field(0.2, ge=1e-4, le=1e4, description="Divides the logits of the contrast.")
-    softmax_temperature: float | None = Field(None, ge=1e-4, le=1e4, description=COSINE_TEMPERATURE)
     candidates: int | None = Field(
         256, ge=2, le=65536, description="Candidates sampled for each anchor; none for all of them."
     )
 
     def sides(self, users: Any, items: Any) -> Iterator[Any]:
-        """Those of the two whose contrast is switched on."""
+        """Yield `users`, `items` or both: those whose contrast is switched on."""
         for side, value in (("users", users), ("items", items)):
             if self.contrast and self.contrast_sides in ("both", side):
                 yield value
 
     def weighted(self, contrasts: list[Tensor]) -> dict[str, Tensor]:
+        """Return the term `contrast` × the sum of `contrasts`, or none if there are none."""
         return {"contrast": self.contrast * torch.stack(contrasts).sum()} if contrasts else {}
 
     def partition(self, net: Network, anchors: Tensor, pool: Tensor, own: Tensor, bias: Tensor | None = None) -> Tensor:
-        """Each anchor's log-sum-exp over `pool`, whose row `own[n]` is anchor n's other view.
+        """Return each anchor's log-sum-exp over `pool`, whose row `own[n]` is anchor n's other view.
 
         With `candidates`, the sum is estimated without bias: the own term exactly, and one row from each of
         that many equal stretches of the pool.
@@ -60,12 +74,14 @@ class Contrastive(Model):
         return torch.logaddexp(others, self.match(anchors, take(pool, own)))
 
     def match(self, anchors: Tensor, views: Tensor) -> Tensor:
+        """Return each anchor's logit with its own other view."""
         return (anchors * views).sum(1) / self.temperature
 
     def nce(self, net: Network, anchors: Tensor, views: Tensor, nodes: Distinct) -> Tensor:
-        """InfoNCE among `nodes`, given two views of them: a term for each, and 0 for a repeat."""
+        """Return InfoNCE among `nodes`, given two views of them: a term for each, and 0 for a repeat."""
         present, own = nodes.counts > 0, torch.arange(len(views), dtype=torch.int32, device=views.device)
         return (self.partition(net, anchors, views, own, ABSENT * ~present) - self.match(anchors, views)) * present
 
     def mean_nce(self, net: Network, anchors: Tensor, views: Tensor, nodes: Distinct) -> Tensor:
+        """Return the mean of `nce` over the distinct nodes."""
         return self.nce(net, anchors, views, nodes).sum() / (nodes.counts > 0).sum()

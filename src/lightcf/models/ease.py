@@ -10,17 +10,18 @@ from threadpoolctl import threadpool_limits
 from lightcf.data import Interactions
 from lightcf.errors import LightcfError
 from lightcf.kernels.threads import thread_count
-from lightcf.models.base import ClosedForm
-from lightcf.recommender.item_matrices import ItemMatrix
-from lightcf.recommender.scorer import Scorer
-from lightcf.settings import LEAST_FACTOR, MOST_COUNT, MOST_FACTOR
+from lightcf.models.method import ClosedForm, Presets, read_presets
+from lightcf.scorers import Scorer
+from lightcf.scorers.item_matrices import ItemMatrix
+from lightcf.util.settings import LEAST_FACTOR, MOST_COUNT, MOST_FACTOR
 
 ROWS = 512  # of the matrix that are handled at a time, so that it is never copied
 
 
 class EASE(ClosedForm):
-    name: ClassVar[str] = "ease"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": {"l2": 500}}
+    """A dense item × item matrix, from one inversion."""
+
+    presets: ClassVar[Presets] = read_presets("ease")
     choices: ClassVar[dict[str, list[Any]]] = {"l2": [3, 10, 30, 100, 300, 1000, 3000, 10_000]}
 
     l2: float = Field(100, ge=LEAST_FACTOR, le=MOST_FACTOR, description="Weight of the penalty.")
@@ -31,7 +32,7 @@ class EASE(ClosedForm):
         description="The largest catalogue: memory grows with its square, time with its cube.",
     )
 
-    leaner: ClassVar[str] = "Use chebycf, or drop rare items with --min-count."
+    memory_advice: ClassVar[str] = "Use chebycf, or drop rare items with --min-count."
 
     def check(self, data: Interactions) -> None:
         if len(data.items) > self.max_items:

@@ -13,10 +13,10 @@ from pydantic import Field
 from lightcf.data import Interactions
 from lightcf.graph.svd import leading_svd
 from lightcf.kernels.gram import Gram
-from lightcf.models.base import ClosedForm
-from lightcf.recommender.scorer import Scorer
-from lightcf.recommender.spectral import Response, Spectral
-from lightcf.settings import LEAST_FACTOR, MOST_FACTOR
+from lightcf.models.method import ClosedForm, Presets, read_presets
+from lightcf.scorers import Scorer
+from lightcf.scorers.spectral import Response, Spectral
+from lightcf.util.settings import LEAST_FACTOR, MOST_FACTOR
 
 P, ONE = Chebyshev([0.5, -0.5]), Chebyshev([1])  # as series in I − 2P
 RANKS = [8, 16, 32, 64, 128, 256, 512]
@@ -38,7 +38,7 @@ class GraphFilter(ClosedForm):
         0, ge=-1, le=1, description="Divides the history by degree to this power, and multiplies scores by it."
     )
 
-    leaner: ClassVar[str] = "Lower rank, drop rare ids with --min-count, or use lightgcn."
+    memory_advice: ClassVar[str] = "Lower rank, drop rare ids with --min-count, or use lightgcn."
 
     def floats(self, data: Interactions) -> int:
         return min(self._highest_rank, *data.matrix.shape) * (len(data.users) + 3 * len(data.items))
@@ -71,19 +71,10 @@ def _basis(data: Interactions, rank: int, seed: int) -> np.ndarray:
     return leading_svd(data.normalised, rank, seed).right if rank else np.empty((len(data.items), 0), np.float32)
 
 
-GFCF_PAPER = {"rank": 256, "low_pass": 0.3, "degree_power": 0}
-
-
 class GFCF(GraphFilter):
     """One step through the graph."""
 
-    name: ClassVar[str] = "gfcf"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": GFCF_PAPER,
-        "paper:gowalla": GFCF_PAPER,
-        "paper:yelp2018": GFCF_PAPER,
-        "paper:amazon-book": GFCF_PAPER | {"low_pass": 0},
-    }
+    presets: ClassVar[Presets] = read_presets("gfcf")
     choices: ClassVar[dict[str, list[Any]]] = {
         "rank": RANKS,
         "low_pass": WEIGHTS,
@@ -94,20 +85,10 @@ class GFCF(GraphFilter):
         return Shape(P)
 
 
-SHARPENING = {"time": 2.5, "steps": 1, "method": "rk4", "merge": "early", "averaged": False}
-BSPM_PAPER = SHARPENING | {"rank": 448, "low_pass": 0.2, "degree_power": 0}
-
-
 class BSPM(GraphFilter):
     """GF-CF's blur, then sharpened by following ds/dt = −sP."""
 
-    name: ClassVar[str] = "bspm"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": BSPM_PAPER,
-        "paper:gowalla": BSPM_PAPER,
-        "paper:yelp2018": BSPM_PAPER | {"rank": 384, "low_pass": 0.3, "time": 1.2, "method": "euler", "averaged": True},
-        "paper:amazon-book": BSPM_PAPER | {"low_pass": 0, "time": 2.2, "steps": 2},
-    }
+    presets: ClassVar[Presets] = read_presets("bspm")
     choices: ClassVar[dict[str, list[Any]]] = GFCF.choices | {"time": [0, 0.5, 1, 1.5, 2, 2.5]}
 
     time: float = Field(1.5, ge=0, le=10, description="How long the sharpening runs.")
@@ -123,18 +104,10 @@ class BSPM(GraphFilter):
         return Shape((P + series) / 2, basis_series / 2) if self.averaged else Shape(series, basis_series)
 
 
-CHEBYCF_PAPER = {"order": 8, "flatness": 1.5, "rank": 512, "low_pass": 0.2, "degree_power": 0.4}
-
-
 class ChebyCF(GraphFilter):
     """A Chebyshev series for a response that falls from 1 to 0, with a plateau in the middle."""
 
-    name: ClassVar[str] = "chebycf"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": CHEBYCF_PAPER,
-        "paper:gowalla": CHEBYCF_PAPER,
-        "paper:amazon-book": CHEBYCF_PAPER | {"flatness": 10, "degree_power": 0},
-    }
+    presets: ClassVar[Presets] = read_presets("chebycf")
     choices: ClassVar[dict[str, list[Any]]] = {
         "rank": RANKS,
         "low_pass": WEIGHTS,

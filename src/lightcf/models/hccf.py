@@ -8,15 +8,14 @@ from pydantic import Field
 from torch import Tensor
 
 from lightcf.graph import Graph
+from lightcf.losses import Batch
 from lightcf.models.base import Network, xavier
-from lightcf.models.batch import Batch
-from lightcf.models.contrastive import AUTHORS, Contrastive
+from lightcf.models.contrastive import Contrastive
+from lightcf.models.method import Presets, read_presets
 from lightcf.ops import inner, normalize, take, times
-from lightcf.settings import LEAST_FACTOR
+from lightcf.util.settings import LEAST_FACTOR
 
 SIDES = ("user", "item")
-SHAPE = {"dim": 32, "hyperedges": 128, "hyper_scale": 1, "layers": 2, "batch_size": 4096}
-PAPER = AUTHORS | SHAPE | {"temperature": 0.1, "contrast": 0.2, "l2": 0, "edge_dropout": 0}
 SHIFT = 1e-8  # gives a node that lost all its edges a direction, and so a gradient for its other view
 
 
@@ -57,7 +56,7 @@ class Hypergraph(Contrastive):
     def loss_terms(self, net: Network, batch: Batch) -> dict[str, Tensor]:
         final, views = self.views(net)
         contrasts = [term for n, pair in enumerate(views, 1) for term in self.layer_contrasts(net, batch, n, *pair)]
-        ranking = self.ranking(take(final, batch.nodes.values), batch)
+        ranking = self.ranking(self.reused(take(final, batch.nodes.values), Hypergraph, net, batch), batch)
         penalty = self.penalised(lambda: net.squared_weights("table", "W_user", "W_item"))
         return {"ranking": ranking} | self.weighted(contrasts) | penalty
 
@@ -65,12 +64,7 @@ class Hypergraph(Contrastive):
 class HCCF(Hypergraph):
     """Linear layers Z + Γ, with Γ = HHᵀE pulled towards a fixed Z."""
 
-    name: ClassVar[str] = "hccf"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": PAPER,
-        "paper:yelp": PAPER,
-        "paper:amazon": PAPER | {"l2": 1e-6, "edge_dropout": 0.5},
-    }
+    presets: ClassVar[Presets] = read_presets("hccf")
 
     def _hyper(self, net: Network, start: Tensor, weights: Tensor, layer: Tensor) -> Tensor:
         if net.draws is None or not self.edge_dropout:

@@ -1,6 +1,6 @@
 """HCCF as published, in its authors' TensorFlow program: the form that the 2023 critique is about."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
 from pydantic import Field
@@ -8,27 +8,21 @@ from torch import Tensor
 from torch.nn.functional import leaky_relu
 
 from lightcf.graph import Graph
+from lightcf.losses import Batch
 from lightcf.models.base import Network, xavier
-from lightcf.models.batch import Batch
-from lightcf.models.contrastive import AUTHORS
-from lightcf.models.hccf import SHAPE, SIDES, Hypergraph
+from lightcf.models.hccf import SIDES, Hypergraph
+from lightcf.models.method import Presets, read_presets
 from lightcf.ops import inner, normalize, take, times
-from lightcf.settings import MOST_FACTOR
+from lightcf.util.settings import MOST_FACTOR
 
 DEPTH = 3  # of the mapping between hyperedges
-TRAINING = {"loss": "hinge", "sampler": "user-batch-replace", "lr_decay": 0.96, "lr_decay_steps": 39}
-PAPER = AUTHORS | SHAPE | TRAINING | {"temperature": 1, "contrast": 1e-4, "l2": 1e-5, "edge_dropout": 0.5}
 
 
 class HCCFOriginal(Hypergraph):
     """Residual leaky layers Z + Γ + E, with a learned mapping between hyperedges."""
 
     name: ClassVar[str] = "hccf-original"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": PAPER,
-        "paper:yelp": PAPER,
-        "paper:amazon": PAPER | {"temperature": 0.1, "contrast": 1e-7, "l2": 1e-2},
-    }
+    presets: ClassVar[Presets] = read_presets("hccf-original")
 
     contrast: float = Field(
         1e-6, ge=0, le=MOST_FACTOR, description="Weight of the contrast, which is a sum; 0 switches it off."

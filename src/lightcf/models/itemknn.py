@@ -7,20 +7,17 @@ from pydantic import Field
 
 from lightcf.data import Interactions
 from lightcf.kernels.neighbours import nearest
-from lightcf.kernels.threads import spread
-from lightcf.models.base import ClosedForm
-from lightcf.recommender.item_matrices import Neighbours
-from lightcf.recommender.scorer import Scorer
-from lightcf.settings import MOST_FACTOR
+from lightcf.kernels.threads import parallel_for
+from lightcf.models.method import ClosedForm, Presets, read_presets
+from lightcf.scorers import Scorer
+from lightcf.scorers.item_matrices import Neighbours
+from lightcf.util.settings import MOST_FACTOR
 
 
 class ItemKNN(ClosedForm):
     """Each history item votes for its nearest items by cosine."""
 
-    name: ClassVar[str] = "itemknn"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": {"neighbours": 20, "shrink": 0, "asymmetry": 0.5, "user_power": 0}
-    }
+    presets: ClassVar[Presets] = read_presets("itemknn")
     choices: ClassVar[dict[str, list[Any]]] = {
         "asymmetry": [0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1],
         "neighbours": [10, 20, 50, 100, 200, 400],
@@ -45,7 +42,7 @@ class ItemKNN(ClosedForm):
         scores, items = np.zeros(shape, np.float32), np.zeros(shape, np.int32)
         matrices = [(matrix.indptr, matrix.indices, matrix.data) for matrix in (by_item, graph)]
         divisors = sizes**self.asymmetry, sizes ** (1 - self.asymmetry), float(self.shrink)
-        spread(
+        parallel_for(
             nearest,
             len(items),
             *matrices,

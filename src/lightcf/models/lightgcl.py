@@ -10,13 +10,12 @@ from lightcf.data.normalising import normalised
 from lightcf.graph import Graph
 from lightcf.graph.low_rank import LowRankGraph
 from lightcf.graph.svd import truncated_svd
+from lightcf.losses import Batch
 from lightcf.models.base import Network
-from lightcf.models.batch import Batch
-from lightcf.models.contrastive import AUTHORS, Contrastive
+from lightcf.models.contrastive import Contrastive
+from lightcf.models.method import Presets, read_presets
 from lightcf.ops import squared_norm, take
-from lightcf.settings import MOST_FACTOR
-
-PAPER = AUTHORS | {"layers": 2, "temperature": 0.2, "contrast": 0.2, "l2": 1e-7, "batch_size": 4096}
+from lightcf.util.settings import MOST_FACTOR
 
 
 class SpectralView(Contrastive):
@@ -33,13 +32,7 @@ class SpectralView(Contrastive):
 class LightGCL(SpectralView):
     """LightGCN's layer sum, contrasted on raw dot products with the same sum taken through the SVD."""
 
-    name: ClassVar[str] = "lightgcl"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": PAPER,
-        "paper:yelp": PAPER,
-        "paper:gowalla": PAPER | {"l2": 0},
-        "paper:amazon": PAPER | {"l2": 0, "layers": 1, "temperature": 0.1},
-    }
+    presets: ClassVar[Presets] = read_presets("lightgcl")
 
     contrast: float = Field(
         0.02, ge=0, le=MOST_FACTOR, description="Weight of the contrastive term; 0 switches it off."
@@ -71,5 +64,5 @@ class LightGCL(SpectralView):
             anchors, own = take(net.table, nodes.values) + svd.rows(summary, nodes.values), nodes.values - first
             terms = self.partition(net, anchors, pool, own) - self.match(anchors, take(pool, own)).clamp(-5, 5)
             contrasts.append((terms * nodes.counts).sum() / nodes.counts.sum())
-        ranking = self.ranking(take(final, batch.nodes.values), batch)
+        ranking = self.ranking(self.reused(take(final, batch.nodes.values), LightGCL, net, batch), batch)
         return {"ranking": ranking} | self.weighted(contrasts) | self.penalised(lambda: squared_norm(net.table))

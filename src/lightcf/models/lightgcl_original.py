@@ -7,29 +7,19 @@ from torch import Tensor
 from torch.nn.functional import leaky_relu
 
 from lightcf.graph import Graph
+from lightcf.losses import Batch
 from lightcf.models.base import Network, xavier
-from lightcf.models.batch import Batch
-from lightcf.models.contrastive import AUTHORS
 from lightcf.models.lightgcl import SpectralView
+from lightcf.models.method import Presets, read_presets
 from lightcf.ops import normalize, take
-from lightcf.settings import MOST_FACTOR
-
-# The authors multiply the rate by 0.98 before each of their first 34 epochs, which have 116 steps on their Yelp.
-SCHEDULE = {"lr": 0.98e-3, "lr_decay": 0.98, "lr_decay_steps": 116, "lr_decays": 33}
-MODEL = {"dim": 32, "layers": 2, "edge_dropout": 0.25, "temperature": 0.5, "contrast": 1e-7, "loss": "hinge"}
-PAPER = AUTHORS | SCHEDULE | MODEL | {"sampler": "user-batch", "batch_size": 4096, "weight_decay": 1e-4, "l2": 0}
+from lightcf.util.settings import MOST_FACTOR
 
 
 class LightGCLOriginal(SpectralView):
     """Residual leaky layers, each contrasted with its own pass through the SVD of the raw matrix."""
 
     name: ClassVar[str] = "lightgcl-original"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": PAPER,
-        "paper:yelp": PAPER,
-        "paper:gowalla": PAPER | {"weight_decay": 1e-5, "temperature": 0.3},
-        "paper:amazon": PAPER | {"contrast": 1e-5, "temperature": 0.1},
-    }
+    presets: ClassVar[Presets] = read_presets("lightgcl-original")
 
     contrast: float = Field(
         1e-6, ge=0, le=MOST_FACTOR, description="Weight of the contrast, which is a sum; 0 switches it off."
@@ -62,7 +52,8 @@ class LightGCLOriginal(SpectralView):
                 spectral = spectral @ net.weights[f"W_{n + 1}"] if self.projector else spectral
                 terms = self.nce(net, normalize(take(view, nodes.values)), spectral, nodes)
                 contrasts.append((terms * counted[nodes.values]).sum())
-        ranking = self.ranking(take(sum(layers[1:], net.table), batch.nodes.values), batch)
+        final = take(sum(layers[1:], net.table), batch.nodes.values)
+        ranking = self.ranking(self.reused(final, LightGCLOriginal, net, batch), batch)
         return (
             {"ranking": ranking} | self.weighted(contrasts) | self.penalised(lambda: net.squared_weights(*net.weights))
         )

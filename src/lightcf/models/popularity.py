@@ -1,17 +1,13 @@
 """The same list for everyone: the baseline that any model must beat."""
 
-from typing import ClassVar
-
 from lightcf.data import Interactions
-from lightcf.models.base import ClosedForm
-from lightcf.recommender.popularity import Counts
-from lightcf.recommender.scorer import Scorer
+from lightcf.models.method import ClosedForm
+from lightcf.scorers import Scorer
+from lightcf.scorers.popularity import Counts
 
 
 class Popularity(ClosedForm):
     """Scores an item by the number of users who liked it."""
-
-    name: ClassVar[str] = "popularity"
 
     def solve(self, data: Interactions, seed: int) -> Scorer:
         return Counts(data)

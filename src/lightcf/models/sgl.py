@@ -7,31 +7,18 @@ from torch import Tensor
 
 from lightcf.graph import Graph
 from lightcf.graph.dropout import kept_count
+from lightcf.losses import Batch
 from lightcf.models.base import Network
-from lightcf.models.batch import Batch
-from lightcf.models.contrastive import AUTHORS, Contrastive
+from lightcf.models.contrastive import Contrastive
 from lightcf.models.lightgcn import LayerMean
+from lightcf.models.method import Presets, read_presets
 from lightcf.ops import Draws, normalize, squared_norm, take
-
-PAPER = AUTHORS | {
-    "layers": 3,
-    "view_dropout": 0.1,
-    "temperature": 0.2,
-    "contrast": 0.1,
-    "l2": 1e-4,
-    "batch_size": 2048,
-}
 
 
 class SGL(Contrastive, LayerMean):
     """LightGCN, plus a contrast between its vectors on two random subgraphs. Every term is a sum over the batch."""
 
-    name: ClassVar[str] = "sgl"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": PAPER,
-        "paper:yelp2018": PAPER,
-        "paper:amazon-book": PAPER | {"contrast": 0.5},
-    }
+    presets: ClassVar[Presets] = read_presets("sgl")
 
     view_dropout: float = Field(0.1, ge=0, lt=1, description="Share of the pairs missing from each subgraph.")
 

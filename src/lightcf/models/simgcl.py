@@ -9,27 +9,19 @@ from torch import Tensor
 
 from lightcf.errors import LightcfError
 from lightcf.graph import Graph
+from lightcf.losses import Batch
 from lightcf.models.base import Network
-from lightcf.models.batch import Batch
-from lightcf.models.contrastive import AUTHORS, Contrastive
+from lightcf.models.contrastive import Contrastive
 from lightcf.models.lightgcn import LayerMean
+from lightcf.models.method import Presets, read_presets
 from lightcf.ops import normalize, perturb, take
-from lightcf.settings import MOST_FACTOR
-
-SELFREC = AUTHORS | {"layers": 3, "l2": 1e-4, "batch_size": 2048, "epochs": 20}
-SIMGCL = SELFREC | {"noise": 0.1, "temperature": 0.2, "contrast": 0.5}
-XSIMGCL = SELFREC | {"noise": 0.2, "temperature": 0.15, "contrast": 0.2, "contrast_layer": 1}
+from lightcf.util.settings import MOST_FACTOR
 
 
 class SimGCL(Contrastive, LayerMean):
     """The mean of layers 1 to L, plus a contrast between two noisy passes."""
 
-    name: ClassVar[str] = "simgcl"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": SIMGCL,
-        "paper:yelp2018": SIMGCL,
-        "paper:amazon-book": SIMGCL | {"contrast": 2},
-    }
+    presets: ClassVar[Presets] = read_presets("simgcl")
 
     noise: float = Field(0.1, ge=0, le=MOST_FACTOR, description="Length of the noise added to each row of each layer.")
 
@@ -65,18 +57,17 @@ class SimGCL(Contrastive, LayerMean):
         with torch.no_grad():
             shifts = [self.noisy_rows(net, graph, batch).mean(0) - clean for _ in range(2 if self.contrast else 0)]
         # Noise carries no gradient, so all three passes share the clean one's backward pass.
-        return self.terms(net, batch, clean, [clean + shift for shift in shifts])
+        return self.terms(net, batch, self.reused(clean, SimGCL, net, batch), [clean + shift for shift in shifts])
 
 
 class XSimGCL(SimGCL):
     """One noisy pass serves the ranking loss, and is contrasted with one of its own layers."""
 
-    name: ClassVar[str] = "xsimgcl"
-    presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": XSIMGCL, "paper:yelp2018": XSIMGCL}
+    presets: ClassVar[Presets] = read_presets("xsimgcl")
 
     contrast_layer: int = Field(1, ge=1, le=16, description="The layer that the final vectors are contrasted with.")
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, /, **values: Any) -> None:
         super().__init__(**values)
         if self.contrast_layer > self.layers:
             raise LightcfError(f"contrast_layer={self.contrast_layer} needs that many layers, not {self.layers}.")
@@ -84,7 +75,10 @@ class XSimGCL(SimGCL):
     def encode(self, net: Network) -> Tensor:
         return torch.stack(list(self.noisy_layers(net, self.dropped(net.graph, net.draws)))).mean(0)
 
+    def messages(self, net: Network) -> Tensor | None:
+        return LayerMean.messages(self, net)  # at inference there is no noise
+
     def loss_terms(self, net: Network, batch: Batch) -> dict[str, Tensor]:
         layers = self.noisy_rows(net, self.dropped(net.graph, net.draws), batch)
         final = layers.mean(0)
-        return self.terms(net, batch, final, [final, layers[self.contrast_layer - 1]])
+        return self.terms(net, batch, self.reused(final, XSimGCL, net, batch), [final, layers[self.contrast_layer - 1]])

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lightcf.kernels import masks, random, sampling
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
 from lightcf.ops.memory import array, compiled, empty
 from lightcf.ops.rows import masked
 from lightcf.ops.sampling import portable_distinct_ranks, portable_ranks
@@ -30,7 +30,7 @@ class Draws:
         if not compiled(self._like):
             return torch.rand(shape, dtype=self._like.dtype, device=self._like.device)
         out = empty(*shape)
-        spread(random.fill_uniform, out.numel(), self._key(), out.numpy().reshape(-1), work=8 * out.numel())
+        parallel_for(random.fill_uniform, out.numel(), self._key(), out.numpy().reshape(-1), work=8 * out.numel())
         return out
 
     def integers(self, low: int, high: int, count: int) -> Tensor:
@@ -51,7 +51,7 @@ class Draws:
             return portable_ranks(sizes[users])
         out = torch.empty_like(users)
         arguments = self._key(), array(sizes), array(users), out.numpy()
-        spread(sampling.ranks_with_replacement, len(users), *arguments, work=16 * len(users))
+        parallel_for(sampling.ranks_with_replacement, len(users), *arguments, work=16 * len(users))
         return out
 
     def distinct_ranks(self, sizes: Tensor, users: Tensor) -> Tensor:
@@ -68,7 +68,7 @@ class Draws:
         if not compiled(self._like):
             return self.uniform(*shape) < keep
         mask = np.empty(shape, np.bool_)
-        spread(masks.bernoulli, mask.size, self._key(), float(keep), mask.reshape(-1), work=8 * mask.size)
+        parallel_for(masks.bernoulli, mask.size, self._key(), float(keep), mask.reshape(-1), work=8 * mask.size)
         return torch.from_numpy(mask)
 
     def dropout(self, table: Tensor, keep: float) -> Tensor:

@@ -10,14 +10,15 @@ from torch.autograd import Function
 
 from lightcf.kernels import masks
 from lightcf.kernels import rows as kernels
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
 from lightcf.ops.memory import array, checked, compiled, empty, vectors
-from lightcf.ops.team import ALONE, Team
+
+NO_SUMS = torch.from_numpy(np.empty(0, np.float32))
 
 
 def _fill(kernel: Callable[..., None], count: int, dim: int, *args: Any, parts: int = 4) -> Tensor:
     out = empty(count, dim)
-    spread(kernel, count, *args, vectors(out), work=4 * count * dim, parts=parts)
+    parallel_for(kernel, count, *args, vectors(out), work=4 * count * dim, parts=parts)
     return out
 
 
@@ -35,12 +36,13 @@ def scale_rows(table: Tensor, factors: Tensor) -> Tensor:
 
 def squared_lengths(table: Tensor) -> Tensor:
     """The squared length of each row, with no gradient."""
-    return _row_dots(table, table) if compiled(table) else table.square().sum(1)
+    return row_dots(table, table) if compiled(table) else table.square().sum(1)
 
 
-def _row_dots(left: Tensor, right: Tensor) -> Tensor:
+def row_dots(left: Tensor, right: Tensor) -> Tensor:
+    """The dot product of each row with its match. Compiled, and with no gradient."""
     out = empty(len(left))
-    spread(kernels.dots, len(left), vectors(left), vectors(right), out.numpy(), work=2 * left.numel())
+    parallel_for(kernels.dots, len(left), vectors(left), vectors(right), out.numpy(), work=2 * left.numel())
     return out
 
 
@@ -67,7 +69,7 @@ class _PairDots(Function):
         ctx.save_for_backward(table, left, right)
         out = empty(len(left))
         work = 4 * len(left) * table.shape[1]
-        spread(kernels.pair_dots, len(left), vectors(table), array(left), array(right), out.numpy(), work=work)
+        parallel_for(kernels.pair_dots, len(left), vectors(table), array(left), array(right), out.numpy(), work=work)
         return out
 
     @staticmethod
@@ -88,20 +90,18 @@ def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
     return (take(table, left) * take(table, right)).sum(1)
 
 
-def _team_dots(left: Tensor, right: Tensor, team: Team) -> np.ndarray:
-    return array(team.total(_row_dots(left, right)) if team.size > 1 else left.new_empty(0))
+def unit_rows(table: Tensor, squares: Tensor = NO_SUMS) -> tuple[Tensor, Tensor]:
+    """The rows at unit length, and their lengths, with no gradient. A shard passes its whole rows' `squares`."""
+    lengths = empty(len(table))
+    return _fill(
+        kernels.normalize, len(table), table.shape[1], vectors(table), array(squares), lengths.numpy()
+    ), lengths
 
 
-def unit_rows(table: Tensor, team: Team = ALONE) -> tuple[Tensor, Tensor]:
-    """The rows at unit length over all workers' columns, and their lengths. Compiled, and with no gradient."""
-    lengths, sums = empty(len(table)), _team_dots(table, table, team)
-    return _fill(kernels.normalize, len(table), table.shape[1], vectors(table), sums, lengths.numpy()), lengths
-
-
-def unit_slopes(units: Tensor, lengths: Tensor, gradient: Tensor, out: Tensor, team: Team = ALONE) -> Tensor:
-    """Carry a gradient back through `unit_rows`, into `out`."""
-    arguments = vectors(units), array(lengths), vectors(gradient), _team_dots(gradient, units, team), vectors(out)
-    spread(kernels.normalize_gradient, len(units), *arguments, work=4 * units.numel())
+def unit_slopes(units: Tensor, lengths: Tensor, gradient: Tensor, out: Tensor, dots: Tensor = NO_SUMS) -> Tensor:
+    """Carry a gradient back through `unit_rows`, into `out`. A shard passes its whole rows' `dots` with it."""
+    arguments = vectors(units), array(lengths), vectors(gradient), array(dots), vectors(out)
+    parallel_for(kernels.normalize_gradient, len(units), *arguments, work=4 * units.numel())
     return out
 
 
@@ -168,7 +168,7 @@ class _Masked(Function):
     def forward(ctx: Any, table: Tensor, mask: Tensor, scale: float) -> Tensor:
         ctx.mask, ctx.scale, out = mask, scale, empty(*table.shape)
         values, kept, result = (array(part).reshape(-1) for part in (table, mask, out))
-        spread(masks.apply, len(values), values, kept, float(scale), result, work=4 * len(values))
+        parallel_for(masks.apply, len(values), values, kept, float(scale), result, work=4 * len(values))
         return out
 
     @staticmethod

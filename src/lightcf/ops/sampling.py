@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from lightcf.kernels import sampling as kernels
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
 from lightcf.ops.memory import array, compiled
 
 SPARE = 4  # draws for each distinct rank that is wanted
@@ -14,14 +14,16 @@ def owned_items(starts: Tensor, items: Tensor, users: Tensor, ranks: Tensor) -> 
     """The item of each rank among those that its user has. It may overwrite `ranks`."""
     if not compiled(ranks):
         return items[starts[users] + ranks]
-    spread(kernels.owned_items, len(users), *map(array, (starts, items, users, ranks)), work=64 * len(users))
+    parallel_for(kernels.owned_items, len(users), *map(array, (starts, items, users, ranks)), work=64 * len(users))
     return ranks
 
 
 def missing_items(starts: Tensor, items: Tensor, users: Tensor, ranks: Tensor) -> Tensor:
     """The same among those that the user lacks."""
     if compiled(ranks):
-        spread(kernels.missing_items, len(users), *map(array, (starts, items, users, ranks)), work=64 * len(users))
+        parallel_for(
+            kernels.missing_items, len(users), *map(array, (starts, items, users, ranks)), work=64 * len(users)
+        )
         return ranks
     owners, places = runs(starts.diff())
     lacked_before = _joined(owners, items - places)

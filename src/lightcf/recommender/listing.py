@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from lightcf.data import Interactions
 from lightcf.ids import as_arrow, repeated_text
-from lightcf.recommender.ranker import Lists
+from lightcf.scorers.ranker import Lists
 
 
 def item_columns(data: Interactions, items: np.ndarray, **others: pa.Array) -> dict[str, pa.Array]:

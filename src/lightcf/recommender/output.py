@@ -15,7 +15,7 @@ from pyarrow.parquet import ParquetWriter, read_schema
 
 from lightcf.data.arrays import is_text
 from lightcf.errors import LightcfError
-from lightcf.files import check_writable, is_vacant, replacing
+from lightcf.util.files import check_writable, is_vacant, replacing
 
 # What a spreadsheet would run. A plain signed number is safe.
 FORMULA = r"(?s)^(\s*[=@]|[\t\r]|\s*[+-].*[^0-9.])"

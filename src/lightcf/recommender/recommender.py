@@ -12,36 +12,61 @@ from scipy.sparse import csr_array
 from lightcf.data import Interactions
 from lightcf.data.checks import check_test
 from lightcf.errors import LightcfError, UnknownId, whole_number
-from lightcf.evaluation import Evaluation, mean_metrics
+from lightcf.evaluation import METRICS, Evaluation, Metric
+from lightcf.evaluation.metrics import named_metric
+from lightcf.evaluation.testing import evaluate
 from lightcf.ids import Ids, as_arrow, id_list, text_array
-from lightcf.recommender.asking import history_rows, item_rows, user_ids
+from lightcf.recommender.arguments import history_rows, item_rows, user_ids
 from lightcf.recommender.listing import item_columns, list_table, lists_table, neighbours_table, table
-from lightcf.recommender.ranker import Ranker
-from lightcf.recommender.scorer import Filter, History, Scorer
+from lightcf.recommender.record import EpochRecord, FitRecord
 from lightcf.recommender.storage import read_model, write_model
-from lightcf.recommender.vectors import Vectors
+from lightcf.scorers import Filter, Query, Scorer
+from lightcf.scorers.ranker import Ranker
+from lightcf.scorers.vectors import Vectors
 
 
 class Recommender(Ranker):
-    """Made by `lightcf.fit` or `lightcf.load`. `about` holds the model's name, settings and history.
+    """A fitted model, from `lightcf.fit`, `lightcf.update` or `lightcf.load`. Threads may share it.
 
-    Results are Arrow tables, with a `title` column if the data had titles. Threads may share a recommender.
+    Answers are Arrow tables, with a `title` column if the data had titles.
+
+    Attributes:
+        data: What it learned from.
+        scorer: The arrays that score items.
+        record: What the fit did: the model's name, its settings and its history.
+        train_seconds: How long the fit took. It is not saved, so that equal models are equal files.
     """
 
     def __init__(
-        self, data: Interactions, scorer: Scorer, about: dict[str, Any] | None = None, hidden: csr_array | None = None
+        self,
+        data: Interactions,
+        scorer: Scorer,
+        record: FitRecord | None = None,
+        hidden: csr_array | None = None,
+        config: Any = None,
     ) -> None:
         super().__init__(data, scorer, hidden)
-        self.about = about or {}
-        self.train_seconds: float | None = None  # not saved, so that equal models are equal files
+        self.record = record or FitRecord(scorer.kind)
+        self.config = config  # the objects that it was fitted with, until it is saved and loaded
+        self.train_seconds: float | None = None
 
     def __repr__(self) -> str:
-        return f"Recommender({self.about.get('model')}, {len(self.data.users):,} users, {len(self.data.items):,} items)"
+        return f"Recommender({self.record.model}, {len(self.data.users):,} users, {len(self.data.items):,} items)"
 
     @property
-    def history(self) -> list[dict[str, Any]]:
+    def about(self) -> dict[str, Any]:
+        """`record` as a dict."""
+        return self.record.as_dict()
+
+    @property
+    def history(self) -> list[EpochRecord]:
         """For each epoch: the loss terms, the gradient norm and any validation score."""
-        return self.about["history"]
+        return self.record.history
+
+    def hiding(self, pairs: Interactions) -> Recommender:
+        """Return the same model, which also counts these pairs as seen."""
+        hidden = pairs.aligned(self.data.users, self.data.items).seen
+        return Recommender(self.data, self.scorer, self.record, hidden, self.config)
 
     def recommend(
         self,
@@ -88,7 +113,7 @@ class Recommender(Ranker):
         """The `k` items most like `item`: a table of item, score and rank. The options are `recommend`'s."""
         row = _row("item", item, self.data.items, self.liked)
         keep = Filter.for_one(np.array([row], np.int32), self._allowed(only, exclude, warn))
-        return neighbours_table(self.data, *self.scorer.similar(row, whole_number("k", k, 1), keep))
+        return neighbours_table(self.data, *self.scorer.similar(self.data, row, whole_number("k", k, 1), keep))
 
     def explain(self, user: Any, item: Any) -> pa.Table:
         """The parts of a user's score for an item, largest first: a table of item and contribution.
@@ -96,12 +121,10 @@ class Recommender(Ranker):
         Each item that the user liked has a row. A last row, whose item is null, holds what the user's own
         vector adds, so that the contributions sum to the score.
         """
-        row, graph = _row("user", user, self.data.users, self.personal), self.data.graph
-        own = slice(*graph.indptr[row : row + 2])
-        history = History(graph.indices[own], graph.data[own])
-        parts, rest = self.scorer.explain(row, history, _row("item", item, self.data.items, self.liked))
+        query = Query(self.data, np.array([_row("user", user, self.data.users, self.personal)]))
+        parts, rest = self.scorer.explain(query, _row("item", item, self.data.items, self.liked))
         order = np.argsort(-parts, kind="stable")
-        shares = table(item_columns(self.data, history.items[order], contribution=as_arrow(parts[order])))
+        shares = table(item_columns(self.data, query.only_history().items[order], contribution=as_arrow(parts[order])))
         return pa.concat_tables([shares, pa.Table.from_pylist([{"contribution": rest}], shares.schema)])
 
     def vectors(self, side: Literal["items", "users"] = "items") -> pa.Table:
@@ -115,34 +138,30 @@ class Recommender(Ranker):
         vectors = pa.FixedSizeListArray.from_arrays(as_arrow(values[rows].reshape(-1)), values.shape[1])
         return table(columns | {"vector": vectors})
 
-    def evaluate(self, test: Any, *, k: int | Iterable[int] = 20) -> Evaluation:
-        """Mean metrics over the users with a liked pair in `test`, which is anything that `lightcf.read` takes.
+    def evaluate(
+        self, test: Any, *, k: int | Iterable[int] = 20, metrics: str | Metric | Iterable[str | Metric] = ()
+    ) -> Evaluation:
+        """Score the model on test data. A user unknown from training gets the fallback, and an unknown item is a miss.
 
-        A user unknown from training is scored on the fallback, and an unknown item is a miss.
+        Args:
+            test: Anything that `lightcf.read` takes.
+            k: The length of the lists, or several.
+            metrics: Metrics to report besides the built-in ones, by name or as functions.
+
+        Returns:
+            The mean of each metric over the users with a liked test pair.
         """
         from lightcf.data import read_later  # readers are slow to import, and serving needs none
 
         ks = sorted({whole_number("k", each, 1) for each in (k if isinstance(k, Iterable) else [k])}) or [20]
         test = read_later(test, self.data, "test")
         check_test(self.data, test)
-        rows, sizes = self.data.users.rows(test.users), np.diff(test.matrix.indptr)
-        relevant, scored = test.aligned(test.users, self.data.items).matrix, np.flatnonzero(sizes)
-        blocks = (
-            (self.rank(rows[users], ks[-1]).items, relevant[users], sizes[users])
-            for users in self.blocks(scored, ks[-1])
-        )
-        columns = self.data.items.rows(test.items)[test.item_degrees > 0]
-        counts = {
-            "users": len(scored),
-            "pairs": len(test),
-            "unknown_users": int((~self.personal[rows[scored]]).sum()),
-            "unknown_items": int((~np.append(self.liked, False)[columns]).sum()),
-            "seen_pairs": test.aligned(self.data.users, self.data.items).matrix.multiply(self.seen).nnz,
-        }
-        return Evaluation(mean_metrics(blocks, ks, self.liked), counts)
+        more = [metrics] if isinstance(metrics, str) or not isinstance(metrics, Iterable) else metrics
+        return evaluate(self, test, ks, {**METRICS.built_in} | dict(map(named_metric, more)))
 
     def save(self, path: str | PathLike[str]) -> None:
-        write_model(Path(path), self.data, self.scorer, self.about, self.hidden)
+        """Write the model to one file. It replaces only an earlier model, and only once it is whole."""
+        write_model(Path(path), self.data, self.scorer, self.record, self.hidden)
 
     def _allowed(self, only: Any, exclude: Any, warn: bool) -> np.ndarray:
         allowed = self.liked if only is None else self.liked & self._listed(only, "only", warn)
@@ -166,5 +185,5 @@ def _row(role: str, name: Any, ids: Ids, learned: np.ndarray) -> int:
 
 
 def load(path: str | PathLike[str]) -> Recommender:
-    """Open a model file."""
+    """Open a model file, and return its recommender. It does not import PyTorch."""
     return Recommender(*read_model(Path(path)))

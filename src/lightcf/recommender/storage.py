@@ -1,24 +1,20 @@
 """What the model file holds."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from lightcf.archive import is_ours, nested, prefixed, read_archive, write_archive
 from lightcf.data import Interactions
 from lightcf.data.storage import data_arrays, data_description, restore_data, restore_version_1
 from lightcf.errors import LightcfError
-from lightcf.files import check_writable
-from lightcf.recommender.blend import Blend, Reranker
-from lightcf.recommender.item_matrices import ItemMatrix, Neighbours
-from lightcf.recommender.popularity import Counts
-from lightcf.recommender.scorer import Scorer
-from lightcf.recommender.spectral import Spectral
-from lightcf.recommender.vectors import Vectors
-
-SCORERS: dict[str, type[Scorer]] = {kind.kind: kind for kind in (Vectors, Counts, Spectral, Neighbours, ItemMatrix)}
+from lightcf.recommender.record import FitRecord
+from lightcf.scorers import Scorer
+from lightcf.scorers.base import KINDS, find_scorer
+from lightcf.util.archive import is_ours, nested, prefixed, read_archive, write_archive
+from lightcf.util.files import check_writable
+from lightcf.util.registry import Registry
 
 
 def check_model_path(path: Path) -> None:
@@ -29,9 +25,7 @@ def check_model_path(path: Path) -> None:
         )
 
 
-def write_model(
-    path: Path, data: Interactions, scorer: Scorer, about: dict[str, Any], hidden: csr_array | None
-) -> None:
+def write_model(path: Path, data: Interactions, scorer: Scorer, record: FitRecord, hidden: csr_array | None) -> None:
     check_model_path(path)
     parts = {
         "scorer": scorer.arrays(),
@@ -39,10 +33,12 @@ def write_model(
         "hidden": {} if hidden is None else {"starts": hidden.indptr, "items": hidden.indices},
     }
     arrays = {name: values for part in parts for name, values in prefixed(part, parts[part]).items()}
-    write_archive(path, "model", {"scorer": scorer.kind, "data": data_description(data), "about": about}, arrays)
+    write_archive(
+        path, "model", {"scorer": scorer.kind, "data": data_description(data), "about": record.as_dict()}, arrays
+    )
 
 
-def read_model(path: Path) -> tuple[Interactions, Scorer, dict[str, Any], csr_array | None]:
+def read_model(path: Path) -> tuple[Interactions, Scorer, FitRecord, csr_array | None]:
     description, arrays = read_archive(path, "model")
     if "data" in description:
         data = restore_data(description["data"], nested("data", arrays))
@@ -51,14 +47,8 @@ def read_model(path: Path) -> tuple[Interactions, Scorer, dict[str, Any], csr_ar
     hidden = None
     if part := nested("hidden", arrays):
         hidden = csr_array((np.ones(len(part["items"]), np.float32), part["items"], part["starts"]), data.matrix.shape)
-    return data, _scorer(description["scorer"], nested("scorer", arrays), data, path), description["about"], hidden
-
-
-def _scorer(kind: str, arrays: dict[str, np.ndarray], data: Interactions, path: Path) -> Scorer:
-    if kind == Blend.kind:
-        kinds = dict(name.split(".")[:2] for name in arrays if name[0].isdecimal())
-        members = [_scorer(kinds[n], nested(f"{n}.{kinds[n]}", arrays), data, path) for n in sorted(kinds, key=int)]
-        return Blend(data, members, Reranker(**nested("reranker", arrays)), arrays["sizes"])
-    if kind not in SCORERS:
-        raise LightcfError(f"{path} holds a newer kind of model, {kind!r}. Upgrade lightcf to open it.")
-    return SCORERS[kind].restore(arrays, data)
+    record = FitRecord.from_dict(description["about"])
+    if description["scorer"] not in KINDS:
+        with suppress(LightcfError):  # the installed package that offers the model defines its scorer too
+            Registry[object]("model", "lightcf.models", {}).find(record.model)
+    return data, find_scorer(description["scorer"]).restore(nested("scorer", arrays), data), record, hidden

@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from lightcf.errors import LightcfError
-from lightcf.server import answers, browsing
+from lightcf.server import answers, search
 from lightcf.server.answers import json_response
 from lightcf.server.live import LiveModel
 from lightcf.server.questions import (
@@ -79,19 +79,19 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> None:
     def history(request: Request) -> Response:
         """What a user liked: latest first, or heaviest first where the data had no times."""
         asked = from_query(Liked, request)
-        return json_response(browsing.liked_items(live.recommender.data, asked.user, asked.k))
+        return json_response(search.liked_items(live.recommender.data, asked.user, asked.k))
 
     @get("/users", Search, answers.User)
     def users(request: Request) -> Response:
         """Users whose id contains the text, most active first."""
         asked = from_query(Search, request)
-        return json_response(browsing.find_users(live.recommender.data, asked.q, asked.k))
+        return json_response(search.find_users(live.recommender.data, asked.q, asked.k))
 
     @get("/items", Search, answers.Item)
     def items(request: Request) -> Response:
         """Items whose id or title contains the text, most liked first."""
         asked = from_query(Search, request)
-        return json_response(browsing.find_items(live.recommender.data, asked.q, asked.k))
+        return json_response(search.find_items(live.recommender.data, asked.q, asked.k))
 
     @app.get("/health")
     async def health() -> answers.Health:
@@ -99,7 +99,7 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> None:
         recommender = live.recommender
         return answers.Health(
             file=str(live.path),
-            model=recommender.about.get("model"),
+            model=recommender.record.model,
             users=len(recommender.data.users),
             items=len(recommender.data.items),
             loaded=live.loaded,

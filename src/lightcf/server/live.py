@@ -8,8 +8,8 @@ from pathlib import Path
 from threading import Event, Thread
 
 from lightcf.errors import LightcfError
-from lightcf.machine import release_memory
 from lightcf.recommender import Recommender, load
+from lightcf.util.machine import release_memory
 
 log = logging.getLogger("lightcf")
 

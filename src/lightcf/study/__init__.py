@@ -9,7 +9,7 @@ if not all(map(find_spec, ("optuna", "matplotlib", "jinja2"))):
         'Studies need Optuna, Matplotlib and Jinja. In the lightcf checkout, run: pip install ".[study]"'
     )
 
-from lightcf.study.conducting import compare, estimate, tune
 from lightcf.study.results import Results
+from lightcf.study.verbs import compare, estimate, tune
 
 __all__ = ["Results", "compare", "estimate", "tune"]

@@ -11,26 +11,30 @@ from pydantic import Field, TypeAdapter, ValidationError, field_validator
 from lightcf.data.options import ReadOptions
 from lightcf.errors import LightcfError
 from lightcf.models import Method
-from lightcf.settings import MOST_COUNT, MOST_EPOCHS, Settings, unknown
-from lightcf.training.settings import SamplerName
+from lightcf.samplers import SAMPLERS, Sampler
+from lightcf.training.config import split_part
+from lightcf.util.registry import unknown
+from lightcf.util.settings import MOST_COUNT, MOST_EPOCHS, Settings
+
+SCORED_USERS = 8192
 
 
 class Plan(Settings):
+    """The options of a study, which are also the keys of a study file."""
+
     models: dict[str, dict[str, Any]] = Field(min_length=1, description="By label: `model`, `preset` and settings.")
-    samplers: list[SamplerName] = Field([], description="Each model runs under each; none for its own.")
+    samplers: list[Any] = Field([], description="Each model runs under each; none for its own.")
     seeds: int = Field(3, ge=1, le=10_000, description="Runs of each cell, with seeds from 0.")
     preset: str | None = Field(None, description="The preset of every model, apart from popularity and auto.")
     settings: dict[str, Any] = Field({}, description="For every model that has them; `label.name` for one model.")
     epochs: int | None = Field(None, ge=1, le=MOST_EPOCHS, description="The epoch of the equal-epochs reading.")
     updates: int | None = Field(None, ge=1, le=MOST_COUNT, description="The update of the equal-updates reading.")
     max_epochs: int | None = Field(None, ge=1, le=MOST_EPOCHS, description="The longest wait for convergence.")
-    patience: int = Field(
-        10, ge=1, le=MOST_EPOCHS, description="Epochs without a better validation score that mean convergence."
-    )
+    patience: int | None = Field(None, ge=1, le=MOST_EPOCHS, description="Of each search; none for the model's own.")
     every: int = Field(1, ge=1, le=MOST_EPOCHS, description="Epochs between scorings.")
-    scored_users: int = Field(
-        8192, ge=1, le=MOST_COUNT, description="The most users behind each point of a learning curve."
-    )
+    scored_users: int | None = Field(None, ge=1, le=MOST_COUNT, description="The most users behind a curve's point.")
+    metric: Any = Field("ndcg", description="What epochs, settings and winners are chosen by, at 20.")
+    shared_validation: bool = Field(False, description="Keep one validation set out of every run's training.")
     trials: int = Field(0, ge=0, le=100_000, description="Tuning trials for each cell.")
     baselines: bool = Field(True, description="Add popularity and MF.")
     ablations: bool = Field(True, description="Add each contrastive model with its contrast off.")
@@ -66,6 +70,18 @@ class Plan(Settings):
         if not all(isinstance(entry.get("preset") or "", str) for entry in entries.values()):
             raise ValueError("a preset is a name, such as 'paper'")
         return entries
+
+    @field_validator("samplers")
+    @classmethod
+    def _distinct(cls, samplers: list[Any]) -> list[Any]:
+        named = {split_part(sampler, SAMPLERS, Sampler)[0].name: sampler for sampler in samplers}
+        if any(not isinstance(each, str) and each not in named.values() for each in samplers):
+            raise ValueError("two samplers have one name")
+        return list(named.values())
+
+    @property
+    def sampler_names(self) -> list[str]:
+        return [split_part(sampler, SAMPLERS, Sampler)[0].name for sampler in self.samplers]
 
     @classmethod
     def of(cls, file: str | PathLike[str] | None, **given: Any) -> Self:

@@ -8,14 +8,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lightcf.errors import LightcfError
-from lightcf.files import check_writable, is_vacant, replacing
 from lightcf.study import tables
-from lightcf.study.figures import COLOURS, figures
+from lightcf.study.figures import colours, figures
 from lightcf.study.formats import as_csv, as_latex, as_markdown
 from lightcf.study.results import Results
-from lightcf.study.running import READINGS
+from lightcf.study.runs import READINGS
 from lightcf.study.store import FORMAT
 from lightcf.study.verdict import verdict
+from lightcf.util.files import check_writable, is_vacant, replacing
 
 # How each file of a report begins. A table with no rows is an empty line.
 OPENINGS = {
@@ -77,7 +77,6 @@ def write_report(results: Results, out: Path) -> None:
 def _page(results: Results, grids: list[tables.Table]) -> str:
     templates = Environment(loader=PackageLoader("lightcf.study"), autoescape=True, undefined=StrictUndefined)
     templates.filters["base64"] = lambda data: b64encode(data).decode()
-    used = {each.cell.sampler for each in results.series}
     return templates.get_template("report.html").render(
         results=results,
         name=results.plan.data_name,
@@ -85,6 +84,6 @@ def _page(results: Results, grids: list[tables.Table]) -> str:
         grids=grids,
         tables=tables,
         figures=figures(results),
-        colours={name: colour for name, colour in COLOURS.items() if name in used},
+        colours=colours(each.cell.sampler for each in results.series if each.cell.diagnosis),
         versions=sorted({row["versions"] for row in results.rows}),
     )

@@ -6,12 +6,13 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from lightcf.study.cells import NO_SAMPLER, Cell, Schedule
+from lightcf.evaluation.holdout import K
+from lightcf.study.cells import NO_SAMPLER, Cell
 from lightcf.study.plan import Plan
-from lightcf.study.running import READINGS, History, Outcome
+from lightcf.study.runs import READINGS, History, Outcome
+from lightcf.study.schedule import Schedule
 from lightcf.study.split import Split
 from lightcf.study.statistics import Difference, Estimate, differences, over_seeds, winner
-from lightcf.training.validation import CRITERION, METRICS
 
 OWN_SAMPLERS = "own samplers"
 
@@ -44,10 +45,22 @@ class Reversal(NamedTuple):
 
 @dataclass
 class Results:
+    """A finished study. `series` has each cell's runs, and `rows` a dict for each run."""
+
     plan: Plan
     split: Split
     schedule: Schedule
     series: list[Series]
+
+    @property
+    def criterion(self) -> str:
+        """The metric that decides, such as `ndcg@20`."""
+        return self.split.criterion
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that the tables show: the criterion first."""
+        return list(dict.fromkeys([self.criterion, f"ndcg@{K}", f"recall@{K}"]))
 
     @cached_property
     def columns(self) -> dict[str, dict[str, Series]]:
@@ -58,7 +71,7 @@ class Results:
                 for each in self.series
                 if name == OWN_SAMPLERS or each.cell.sampler in (name, NO_SAMPLER)
             }
-            for name in [*map(str, self.plan.samplers)] or [OWN_SAMPLERS]
+            for name in self.plan.sampler_names or [OWN_SAMPLERS]
         }
 
     @cached_property
@@ -66,8 +79,8 @@ class Results:
         """By reading. The models under one sampler are a family of tests, and so are the samplers under one model."""
         return {reading: self._tested(reading) for reading in READINGS}
 
-    def score(self, series: Series, reading: str, metric: str = CRITERION) -> Estimate | None:
-        values = [point["metrics"][metric] for point in series.read(reading)]
+    def score(self, series: Series, reading: str, metric: str | None = None) -> Estimate | None:
+        values = [point["metrics"][metric or self.criterion] for point in series.read(reading)]
         return over_seeds(values, self.plan.level) if values else None
 
     def ranking(self, sampler: str, reading: str) -> list[Series]:
@@ -120,10 +133,12 @@ class Results:
         if best := readings.get("best"):
             last = (facts["curve"] or [best])[-1]
             row |= best["metrics"] | {"best_epoch": best["epoch"], "best_updates": best["steps"]}
-            row |= {f"{part}_{CRITERION}": best[part][CRITERION] for part in ("train", "valid")}
-            row["fall"] = best["test"][CRITERION] - last["test"][CRITERION]
+            row |= {
+                f"{part}_{self.criterion}": best[part][self.criterion] for part in ("train", "valid") if part in best
+            }
+            row["fall"] = best["test"][self.criterion] - last["test"][self.criterion]
         for name in ("epochs", "updates"):
-            row |= {f"equal_{name}_{key}": readings[name]["metrics"][key] for key in METRICS if name in readings}
+            row |= {f"equal_{name}_{key}": readings[name]["metrics"][key] for key in self.metrics if name in readings}
         if history:
             row |= {"epochs": history[-1]["epoch"], "updates": history[-1]["steps"]}
             row["first_gradient_norm"] = history[0]["gradient_norm"]

@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from lightcf.samplers import Pool, Sampler, UserBatch
 from lightcf.study.split import Split
-from lightcf.training.devices import borrowed_torch
-from lightcf.training.samplers import EPOCH_USERS, Sampler
-from lightcf.training.settings import Training
-
-SAMPLER_SETTINGS = {"sampler", "batch_size", "steps_per_epoch", "batch_users", "per_user", "epoch_users"}
+from lightcf.training.devices import seed_torch, torch_for_training
 
 
 class Diagnosis(NamedTuple):
+    """One epoch of a sampler."""
+
     updates_per_epoch: int
     pairs_per_step: int  # the median, which a short last batch does not move
     users_per_step: int
@@ -23,25 +22,29 @@ class Diagnosis(NamedTuple):
 
 
 class Samplers:
+    """Measures samplers on a study's training data, each once."""
+
     def __init__(self, split: Split) -> None:
         self._split, self._measured = split, cache(self._measure)
 
-    def diagnose(self, training: Training) -> Diagnosis:
-        return self._measured(Training(**training.model_dump(include=SAMPLER_SETTINGS)))
+    def diagnose(self, sampler: Sampler) -> Diagnosis:
+        """Return what an epoch of this sampler holds."""
+        return self._measured(type(sampler), sampler.model_dump_json())
 
-    def matched(self, training: Training) -> Training:
+    def matched(self, sampler: Sampler) -> Sampler:
         """Give a user-batch sampler as many users a step as yield the other samplers' pairs a step."""
-        if training.sampler not in EPOCH_USERS or "batch_users" in training.model_fields_set:
-            return training
-        pairs = self.diagnose(training.model_copy(update={"sampler": "interaction"})).pairs_per_step
+        if not isinstance(sampler, UserBatch) or "batch_users" in sampler.model_fields_set:
+            return sampler
         degrees = np.diff(self._split.train.matrix.indptr)
-        per_user = np.minimum(degrees[degrees > 0], training.per_user).mean()
-        return training.model_copy(update={"batch_users": max(1, round(float(pairs / per_user)))})
+        pairs = min(sampler.pairs_per_step(len(self._split.train)), len(self._split.train))
+        per_user = np.minimum(degrees[degrees > 0], sampler.per_user).mean()
+        return sampler.model_copy(update={"batch_users": max(1, round(float(pairs / per_user)))})
 
-    def _measure(self, training: Training) -> Diagnosis:
-        graph, groups = self._split.train.graph, self._split.user_groups
-        with borrowed_torch(torch.device("cpu")):
-            epoch = Sampler(graph, training, negatives=False).draw(np.random.default_rng(0))
+    def _measure(self, kind: type[Sampler], settings: str) -> Diagnosis:
+        graph, groups, cpu = self._split.train.graph, self._split.user_groups, torch.device("cpu")
+        with torch_for_training(cpu):
+            seed_torch(0, cpu)
+            epoch = kind.model_validate_json(settings).draw(Pool.of(graph, False), np.random.default_rng(0))
         users = epoch.users.numpy()
         steps = [users[first:last] for first, last in pairwise(epoch.cuts)]
         full = steps[:-1] or steps

@@ -6,19 +6,23 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from lightcf.archive import read_archive, write_archive
 from lightcf.errors import LightcfError
-from lightcf.study.running import Outcome
+from lightcf.study.runs import Outcome
+from lightcf.util.archive import peek, read_archive, write_archive
 
-FORMAT = 1
+FORMAT = 2
 KIND = "study run"
 
 log = logging.getLogger("lightcf")
 
 
 class Store:
+    """The runs in a study's folder. `version_1` lists the identities of those in that format."""
+
     def __init__(self, out: Path) -> None:
         self._folder = out / "runs"
+        found = filter(None, map(peek, self._folder.glob("*.safetensors")))
+        self.version_1: list[dict[str, Any]] = [each["identity"] for each in found if each.get("format") == 1]
 
     def create(self) -> None:
         try:
@@ -42,5 +46,7 @@ class Store:
         write_archive(self.path(identity), KIND, description, outcome.per_user)
 
     def path(self, identity: dict[str, Any]) -> Path:
-        digest = hashlib.sha256(json.dumps([FORMAT, identity], sort_keys=True).encode()).hexdigest()
+        digest = hashlib.sha256(
+            json.dumps([1 if identity in self.version_1 else FORMAT, identity], sort_keys=True).encode()
+        ).hexdigest()
         return self._folder / f"{digest[:20]}.safetensors"

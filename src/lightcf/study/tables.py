@@ -5,11 +5,12 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from lightcf.study.results import Results, Series
-from lightcf.study.running import READINGS
+from lightcf.study.runs import READINGS
 from lightcf.study.statistics import over_seeds
 from lightcf.study.tuning import best_trial
 from lightcf.study.verdict import spelled
-from lightcf.training.validation import CRITERION, METRICS
+
+PARTS = "train", "valid", "test"
 
 
 class Table(NamedTuple):
@@ -18,11 +19,12 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def grid(results: Results, reading: str, metric: str = CRITERION) -> Table:
+def grid(results: Results, reading: str, metric: str | None = None) -> Table:
     """Models by samplers. * marks a winner, and † a cell with a diverged run."""
+    metric = metric or results.criterion
 
     def entry(sampler: str, series: Series) -> str:
-        won = metric == CRITERION and results.winner(sampler, reading) is series
+        won = metric == results.criterion and results.winner(sampler, reading) is series
         return spelled(results.score(series, reading, metric)) + " *" * won + " †" * bool(series.count("diverged"))
 
     labels = dict.fromkeys(each.cell.label for each in results.series)
@@ -32,7 +34,7 @@ def grid(results: Results, reading: str, metric: str = CRITERION) -> Table:
 
 
 def grids(results: Results) -> list[Table]:
-    return [grid(results, reading, metric) for metric in reversed(METRICS) for reading in READINGS]
+    return [grid(results, reading, metric) for metric in results.metrics for reading in READINGS]
 
 
 def comparisons(results: Results) -> list[dict[str, Any]]:
@@ -54,9 +56,12 @@ def curves(results: Results) -> Iterator[dict[str, Any]]:
             scored = {point["epoch"]: point for point in run.facts["curve"]}
             for line in run.facts["history"]:
                 row = {"model": each.cell.label, "sampler": each.cell.sampler, "seed": seed} | line
+                row.pop("phase", None)
                 row["loss"] = line["loss"]["total"]
                 if point := scored.get(line["epoch"]):
-                    row |= {f"{part}_{name}": point[part][name] for part in results.split.samples for name in METRICS}
+                    row |= {
+                        f"{part}_{name}": point[part][name] for part in PARTS if part in point for name in point[part]
+                    }
                 yield row
 
 
@@ -66,7 +71,11 @@ def paired_tests(results: Results) -> Table:
         for (a, b), found in results.tests["best"].items()
         if found.mean > 0
     ]
-    return Table("Paired tests at convergence", ["ahead", "behind", CRITERION, "p, users alone", "p, Holm"], rows)
+    return Table(
+        "Paired tests of the delivered models",
+        ["ahead", "behind", results.criterion, "p, users alone", "p, Holm"],
+        rows,
+    )
 
 
 def reversals(results: Results) -> Table:
@@ -95,8 +104,8 @@ def fitting(results: Results) -> Table:
     shown = {
         "best_epoch": ("best epoch", ".0f"),
         "epochs": ("last epoch", ".0f"),
-        f"train_{CRITERION}": ("training", ".4f"),
-        f"valid_{CRITERION}": ("validation", ".4f"),
+        f"train_{results.criterion}": ("training", ".4f"),
+        f"valid_{results.criterion}": ("validation", ".4f"),
         "first_gradient_norm": ("first gradient norm", ".3g"),
         "largest_gradient_norm": ("largest gradient norm", ".3g"),
     }
@@ -108,7 +117,7 @@ def fitting(results: Results) -> Table:
         fall = spelled(over_seeds(falls, results.plan.level) if falls else None)
         rows.append([_name(each), fall, *means, f"{each.count('converged')} of {len(own)}"])
     header = ["model", "fall", *(title for title, _ in shown.values()), "converged"]
-    return Table(f"Over-fitting in {CRITERION}, and gradients", header, rows)
+    return Table(f"Over-fitting in {results.criterion}, and gradients", header, rows)
 
 
 def groups(results: Results) -> list[Table]:
@@ -120,7 +129,7 @@ def groups(results: Results) -> list[Table]:
         return Table(title, ["model", *names], rows)
 
     return [
-        table("by_activity", f"Test {CRITERION} by the user's training pairs", results.split.user_groups.names),
+        table("by_activity", f"Test {results.criterion} by the user's training pairs", results.split.user_groups.names),
         table("by_popularity", "Test pairs found, by the item's training pairs", results.split.item_groups.names),
     ]
 

@@ -7,12 +7,17 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 from optuna.trial import TrialState, create_trial
 
-from lightcf.models import Contrastive, Model
-from lightcf.study.cells import Cell, Schedule
-from lightcf.study.running import Enough, History, Outcome, Watcher, train
+from lightcf.errors import Diverged
+from lightcf.fitting.build import build
+from lightcf.models import Contrastive
+from lightcf.study.cells import Cell
+from lightcf.study.runs import Abandoned, History, Outcome
 from lightcf.study.split import Split
-from lightcf.training.trainer import Trainer
-from lightcf.training.validation import CRITERION
+from lightcf.training.callbacks import as_callbacks
+from lightcf.training.config import TrainingConfig
+from lightcf.training.devices import find_device
+from lightcf.training.run import Run
+from lightcf.training.runtime import Runtime
 
 # A tuple is a range on a log scale, and a list is a choice.
 type Space = dict[str, tuple[float, float] | list[Any]]
@@ -29,44 +34,48 @@ BY_MODEL: dict[str, Space] = {
 
 def space_of(cell: Cell) -> Space:
     """The model's own `search_space`, or ranges that suit its loss. Settings that were asked for stay as they are."""
-    model = cell.method
-    assert isinstance(model, Model)
+    assert isinstance(cell.config, TrainingConfig)
+    model, loss, sampler = cell.config.model, cell.config.loss, cell.config.sampler
     space: Space = {"lr": (3e-4, 0.2), "l2": _around(model.l2, 100) if model.l2 else [0.0, 1e-8, 1e-6, 1e-4]}
     if hasattr(model, "layers"):
         space["layers"] = [1, 2, 3]
-    if model.loss in ("softmax", "bsl"):
-        space[model.temperature_setting] = (0.05, 0.5)
+    space |= {model.loss_keywords.get(name, name): values for name, values in loss.search_space.items()}
+    space |= sampler.search_space
     if isinstance(model, Contrastive) and model.contrast:
         space |= {"contrast": _around(model.contrast, 30), "temperature": (0.1, 1.0)}
-    space = getattr(model, "search_space", space | BY_MODEL.get(model.name, {}))
+    space = model.search_space or space | BY_MODEL.get(model.name, {})
     return {name: values for name, values in space.items() if name not in cell.fixed and len(values) > 1}
 
 
-def trial(split: Split, device: str, cell: Cell, schedule: Schedule, seed: int, earlier: History) -> Outcome:
+def trial(split: Split, device: str, cell: Cell, seed: int, earlier: History) -> Outcome:
     """The first trial keeps the cell's own settings, so tuning never loses on validation data."""
     started, space = time.perf_counter(), {name: _distribution(values) for name, values in space_of(cell).items()}
     asked = _search(earlier, space, seed).ask(space if earlier else {})
-    cell, pruned = cell.changed(asked.params), False
-    watcher = Watcher(split, cell, schedule, ["valid"])
+    scores: list[list[Any]] = []
 
-    def observe(trainer: Trainer, history: History) -> None:
-        nonlocal pruned
-        known = len(watcher.curve)
-        watcher(trainer, history)
-        for point in watcher.curve[known:]:
-            asked.report(point["valid"][CRITERION], point["epoch"])
-            if pruned := point["epoch"] >= schedule.patience and asked.should_prune():
-                raise Enough
+    def report(run: Run) -> None:
+        if "validation" in run.history[-1]:
+            scores.append([run.epoch, run.history[-1]["validation"][split.criterion]])
+            asked.report(scores[-1][1], run.epoch)
+            if run.epoch >= run.stopping.patience and asked.should_prune():
+                raise Abandoned
 
-    failure = train(split, device, cell, schedule.span(cell)[1], seed, observe)
-    scores = [[point["epoch"], point["valid"][CRITERION]] for point in watcher.curve]
+    train, valid = split.for_tuning()
+    runtime = Runtime(seed, find_device(device), as_callbacks([report]), draft=True)
+    try:
+        build(train, cell.config.changed(asked.params), runtime, valid)
+        status = "complete"
+    except Abandoned:
+        status = "pruned"
+    except Diverged:
+        status = "diverged"
     epoch, value = max(scores, key=lambda score: score[1], default=(0, 0.0))
-    status = "diverged" if failure else "pruned" if pruned else "complete"
     facts = {"settings": asked.params, "status": status, "value": value, "epoch": epoch, "scores": scores}
     return Outcome(facts | {"seconds": time.perf_counter() - started}, {})
 
 
 def best_trial(trials: History) -> dict[str, Any]:
+    """The trial with the best validation score, among those that did not diverge."""
     return max(trials, key=lambda each: (each["status"] != "diverged", each["value"]))
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from lightcf.study.results import OWN_SAMPLERS, Results
-from lightcf.study.running import READINGS
+from lightcf.study.runs import READINGS
 from lightcf.study.statistics import Difference, Estimate
-from lightcf.training.validation import CRITERION
 
 
 def spelled(value: Estimate | Difference | None) -> str:
@@ -26,7 +25,7 @@ def _leader(results: Results, sampler: str) -> str:
         return f"{where}, there is no winner: fewer than two models have a score."
     first, second = [winner, *(each for each in ranking if each is not winner)][:2] if winner else ranking[:2]
     lead = (
-        f"{CRITERION} {spelled(results.score(first, 'best'))}, "
+        f"{results.criterion} {spelled(results.score(first, 'best'))}, "
         f"which leads {second.cell.label} by {spelled(results.tests['best'][first, second])}"
     )
     if winner:
@@ -66,6 +65,6 @@ def _caveats(results: Results) -> Iterator[str]:
         if count := each.count("diverged"):
             yield f"{each.cell.label} diverged under {each.cell.sampler} in {count} of {len(each.runs)} runs."
     if count := sum(each.count("stopped") for each in results.series):
-        yield f"Runs that ended before they had converged: {count}. With more epochs they may score higher."
+        yield f"Runs that were not shown to have converged: {count}. With more epochs they may score higher."
     if results.plan.seeds < 2:
         yield "One seed cannot tell a better model from a lucky run. Use three or more."

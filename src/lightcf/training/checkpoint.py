@@ -5,20 +5,18 @@ import json
 import logging
 import os
 import secrets
-import signal
-import threading
 import time
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lightcf.archive import read_archive, write_archive
 from lightcf.errors import LightcfError
-from lightcf.files import check_writable, claiming
+from lightcf.training.config import UNNAMED_IN_VERSION_1
+from lightcf.util.archive import peek, read_archive, write_archive
+from lightcf.util.files import check_writable, claiming
 
 SECONDS_BETWEEN_SAVES = 60
 NOWHERE = "unnamed"  # the destination of a fit with no `out`
@@ -43,13 +41,14 @@ class Checkpoints(ExitStack):
         self.folder = out.parent if out else Path()
         self._destination = f"{zlib.crc32(os.fsencode(out.name)):08x}" if out else NOWHERE
         self._owned: set[Path] = set()
+        self.resumed_seconds = 0.0  # that the runs which were resumed had taken
 
     def new_path(self, run: dict[str, Any]) -> Path:
         return self.folder / f"lightcf-{digest(run)}-{self._destination}-{secrets.token_hex(4)}.checkpoint"
 
     def earlier(self, run: dict[str, Any]) -> list[Path]:
         """The files that this run could resume from: those for the same `out` first, and of those the latest."""
-        paths = _latest_first(self.folder, f"lightcf-{digest(run)}*.checkpoint")
+        paths = [path for path in _latest_first(self.folder) if _differences(path, run) == []]
         return sorted(paths, key=lambda path: _destination(path) != self._destination)
 
     def take_over(self, path: Path) -> bool:
@@ -76,9 +75,18 @@ def _destination(path: Path) -> str:
     return parts[2] if len(parts) > 2 else NOWHERE  # version 0.2 named none
 
 
-def _latest_first(folder: Path, pattern: str) -> list[Path]:
+def _differences(path: Path, run: dict[str, Any]) -> list[str] | None:
+    """What a file's run has that `run` has not, or None if it cannot be read."""
+    if (description := peek(path)) is None:
+        return None
+    theirs = UNNAMED_IN_VERSION_1 | description["run"]
+    different = (name for name, value in json.loads(json.dumps(run)).items() if theirs.get(name) != value)
+    return ["other data" if name == "data" else f"{name}={theirs.get(name)!r}" for name in different]
+
+
+def _latest_first(folder: Path) -> list[Path]:
     times = {}
-    for path in folder.glob(pattern):
+    for path in folder.glob("lightcf-*.checkpoint"):
         with suppress(FileNotFoundError):  # its fit has just finished
             times[path] = path.stat().st_mtime_ns
     return sorted(times, key=times.__getitem__, reverse=True)
@@ -116,43 +124,14 @@ class Checkpoint:
             self._path = own or self._path
             description, arrays = read_archive(own or earlier[0], "checkpoint")
             return description["state"], arrays
-        others = _latest_first(self._files.folder, "lightcf-*.checkpoint")
+        others = _latest_first(self._files.folder)
         if not others:
             raise LightcfError(
                 f"There is no checkpoint in {self._files.folder.resolve()}. Start again without resuming."
             )
-        theirs = read_archive(others[0], "checkpoint")[0]["run"]
-        differences = [
-            "other data" if name == "data" else f"{name}={value!r}"
-            for name, value in theirs.items()
-            if self._run.get(name) != value
-        ]
+        read_archive(others[0], "checkpoint")  # which reports any damage
+        differences = _differences(others[0], self._run) or []
         raise LightcfError(
             f"A checkpoint resumes only on the same data and settings, and {others[0]} has {', '.join(differences)}. "
             "Repeat the first command, or start again without resuming."
         )
-
-
-@contextmanager
-def deferred_stop() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C or SIGTERM into a flag, so that a step is never cut in half. A second acts at once."""
-    requested, process = threading.Event(), os.getpid()
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
-
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)
-
-    def request(number: int, _: object) -> None:
-        requested.set()
-        restore()
-        if os.getpid() != process:  # a forked child has no run to finish
-            signal.raise_signal(number)
-
-    for number in before:
-        signal.signal(number, request)
-    try:
-        yield requested
-    finally:
-        restore()

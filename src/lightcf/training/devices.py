@@ -34,7 +34,7 @@ def _run_lock(_process: int) -> RLock:
 
 
 @contextmanager
-def borrowed_torch(device: torch.device) -> Iterator[None]:
+def torch_for_training(device: torch.device) -> Iterator[None]:
     """Set PyTorch up for training, whatever modes the caller is in, and afterwards leave it as it was."""
     with (
         _run_lock(os.getpid()),

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from lightcf.kernels.adam import adam
 from lightcf.kernels.simd import aligned
-from lightcf.kernels.threads import spread
+from lightcf.kernels.threads import parallel_for
+from lightcf.ops import distributed
 from lightcf.ops.memory import array, compiled
 from lightcf.ops.rows import squared_lengths
-from lightcf.ops.team import ALONE, Team
 from lightcf.training.settings import Training
 
 EPSILON = 1e-8
@@ -23,8 +23,9 @@ def _copy(values: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, initial: dict[str, Tensor], settings: Training, team: Team = ALONE) -> None:
-        self._team = team
+    """Holds the weights, Adam's two moments and the moving average."""
+
+    def __init__(self, initial: dict[str, Tensor], settings: Training) -> None:
         self._settings, self._betas = settings, (settings.adam_beta1, settings.adam_beta2)
         self.weights = {name: _copy(values).requires_grad_() for name, values in initial.items()}
         self._first = {name: _copy(values).zero_() for name, values in initial.items()}
@@ -53,7 +54,7 @@ class Optimiser:
         found = torch.autograd.grad(loss, list(self.weights.values()), allow_unused=True)
         gradients = {name: g.to_dense() for name, g in zip(self.weights, found, strict=True) if g is not None}
         squares = [squared_lengths(g.reshape(len(g) if g.dim() else 1, -1)).sum() for g in gradients.values()]
-        square, loss = self._team.total(torch.stack([torch.stack(squares).sum(), loss.detach()]))
+        square, loss = distributed.all_reduce(torch.stack([torch.stack(squares).sum(), loss.detach()]))
         norm = square.sqrt()
         with torch.no_grad():
             self._healthy &= (norm + loss).isfinite()
@@ -66,7 +67,7 @@ class Optimiser:
             average = self._average.get(name, gradient.new_empty(0))
             state = self.weights[name], gradient, self._first[name], self._second[name], average
             numbers = np.array([*schedule.tolist(), *self._betas, self._settings.weight_decay], np.float32)
-            spread(
+            parallel_for(
                 adam, gradient.numel(), *(array(part).reshape(-1) for part in state), numbers, work=8 * gradient.numel()
             )
 

@@ -7,18 +7,18 @@ import numpy as np
 import torch
 
 from lightcf.ops.sampling import runs
-from lightcf.recommender.scorer import Filter, Ranked
-from lightcf.recommender.vectors import Vectors
+from lightcf.scorers.query import Filter, Query, Ranked
+from lightcf.scorers.vectors import Vectors
 
 SCORES_PER_BLOCK = 1 << 26
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class OnDevice(Vectors):
     device: str = "cpu"
 
-    def top_k(self, users: np.ndarray, k: int, keep: Filter) -> Ranked:
-        placed = partial(torch.as_tensor, device=self.device)
+    def top_k(self, query: Query, k: int, keep: Filter) -> Ranked:
+        users, placed = query.users, partial(torch.as_tensor, device=self.device)
         catalogue, barred, seen = placed(self.items), placed(~keep.allowed), placed(keep.seen)
         shape, size = (len(users), min(k, len(catalogue))), max(SCORES_PER_BLOCK // len(catalogue), 1)
         items, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)

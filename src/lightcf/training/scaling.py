@@ -13,19 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lightcf.data import Interactions
+from lightcf.evaluation.holdout import NOISE, Holdout
+from lightcf.evaluation.search import coordinate_search
 from lightcf.kernels.product import product
 from lightcf.kernels.simd import aligned
-from lightcf.models import Model
-from lightcf.recommender.vectors import Vectors
+from lightcf.losses import Loss
+from lightcf.scorers.vectors import Vectors
 from lightcf.training.settings import Training
-from lightcf.training.validation import CRITERION, Probe, climb
 
-LADDERS = {
+GRIDS = {
     "popularity_power": [step / 20 for step in range(-20, 41)],
     "length_power": [step / 4 for step in range(-4, 9)],
     "sharpening": [0, 0.25, 0.5],
 }
-NOISE = 0.01  # the best of many tries gains about this share by chance
 
 
 class Scaling(NamedTuple):
@@ -34,10 +34,10 @@ class Scaling(NamedTuple):
     sharpening: float = 0
 
     @classmethod
-    def usual(cls, model: Model, settings: Training) -> Scaling:
+    def usual(cls, loss: Loss, settings: Training) -> Scaling:
         """The values that were set, and otherwise those that suit the loss."""
         as_given = None not in (settings.length_power, settings.popularity_power)
-        usual = FOR_SOFTMAX if model.loss == "softmax" and not as_given else cls(1.0, 0.0, 0.0)
+        usual = cls(*Loss.scaling if as_given else loss.scaling)
         return usual._replace(**settings.model_dump(include=set(cls._fields), exclude_none=True))
 
     def applied(self, vectors: Vectors, data: Interactions) -> Vectors:
@@ -46,14 +46,18 @@ class Scaling(NamedTuple):
         factors = lengths ** (self.length_power - 1) * np.maximum(data.item_degrees, 1) ** self.popularity_power
         return replace(vectors, items=vectors.items * factors.astype(np.float32)[:, None])
 
-    def improved(self, vectors: Vectors, probe: Probe, settings: Training) -> Scaling:
-        """The best on `probe`, in the values that were not set, if that is clearly better."""
+    def improved(self, vectors: Vectors, holdout: Holdout, settings: Training) -> Scaling:
+        """The best on `holdout`, in the values that were not set, if that is clearly better."""
 
         def score(values: dict[str, Any]) -> float:
-            return probe.score(Scaling(**values).applied(vectors, probe.train))[CRITERION]
+            return holdout.score(Scaling(**values).applied(vectors, holdout.train))[holdout.criterion]
 
-        ladders: dict[str, Any] = {name: ladder for name, ladder in LADDERS.items() if getattr(settings, name) is None}
-        return self if list(ladders) == ["sharpening"] else Scaling(**climb(self._asdict(), ladders, score, NOISE))
+        grids: dict[str, Any] = {name: grid for name, grid in GRIDS.items() if getattr(settings, name) is None}
+        return (
+            self
+            if list(grids) == ["sharpening"]
+            else Scaling(**coordinate_search(self._asdict(), grids, score, margin=NOISE))
+        )
 
     def _sharpened(self, vectors: Vectors, data: Interactions) -> Vectors:
         edges, users = data.normalised, aligned(*vectors.users.shape)
@@ -64,6 +68,3 @@ class Scaling(NamedTuple):
         sent = self.sharpening * vectors.items / data.item_roots[:, None]
         messages = None if vectors.messages is None else vectors.messages - sent
         return replace(vectors, users=users, fitted=vectors.fitted - sent, messages=messages)
-
-
-FOR_SOFTMAX = Scaling(0.5, 0.05, 0.25)

@@ -1,0 +1,165 @@
+"""Commands that use a model and do not train, and so never import PyTorch."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import lightcf
+from lightcf.cli.display import note, print_result, print_rows, print_tables
+from lightcf.cli.evaluation import read_part, score
+from lightcf.cli.options import Cutoffs, Json, ModelFile, check_output, one_source, reads_data
+from lightcf.errors import LightcfError
+
+Length = Annotated[int, Option("-k", min=1, help="Length of each list.")]
+Only = Annotated[Path | None, Option(help="A file of item ids, one a line: list only these.")]
+Exclude = Annotated[Path | None, Option(help="A file of item ids, one a line: never list these.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace --out even if it is not an earlier output.")]
+
+
+@reads_data
+def inspect(
+    sources: Annotated[list[str], Argument(metavar="DATA...|MODEL", help="Interaction data or a model file.")],
+    *,
+    as_json: Json = False,
+    reading: dict[str, Any],
+) -> None:
+    """Say what was read, merged and dropped, or what a model holds."""
+    from lightcf.util.archive import is_ours
+
+    source = one_source(sources)
+    if isinstance(source, str) and (Path(source).suffix == ".safetensors" or is_ours(Path(source))):
+        recommender = lightcf.load(source)
+        note(*recommender.record.warnings)
+        summary = recommender.data.summary()
+        del summary["report"]
+        _print_summary(summary | recommender.about, as_json)
+        return
+    dataset = lightcf.read_dataset(source, **reading)
+    parts = {"valid": dataset.valid, "test": dataset.test}
+    sizes = {f"{name}_interactions": part.seen.nnz for name, part in parts.items() if part is not None}
+    _print_summary(dataset.train.summary() | sizes, as_json)
+
+
+def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
+    print_result(summary, as_json)
+    if summary["event_weights"] and not as_json:
+        print()
+        weights = summary["event_weights"].items()
+        print_rows([("event", "weight"), *((name, "left out" if w is None else f"{w:g}") for name, w in weights)])
+
+
+@reads_data
+def evaluate(
+    model: ModelFile,
+    test: Annotated[list[str], Argument(help="Files of test pairs, or a folder or standard split that has one.")],
+    *,
+    k: Cutoffs = None,
+    metric: Annotated[list[str] | None, Option(help="An installed metric to report too; may repeat.")] = None,
+    as_json: Json = False,
+    reading: dict[str, Any],
+) -> None:
+    """Score a model on test data."""
+    recommender = lightcf.load(model)
+    print_result(
+        score(recommender, read_part(one_source(test), recommender.data, "test", reading), k, metric or []), as_json
+    )
+
+
+def recommend(
+    model: ModelFile,
+    user: Annotated[list[str] | None, Option(help="A user's id; may repeat.")] = None,
+    history: Annotated[list[str] | None, Option(help="An item that a new user liked; may repeat.")] = None,
+    everyone: Annotated[bool, Option("--all", help="Every user in the model.")] = False,
+    k: Length = 10,
+    only: Only = None,
+    exclude: Exclude = None,
+    repeats: Annotated[bool, Option("--repeats", help="Allow items that the user already has.")] = False,
+    out: Annotated[Path | None, Option(help="Write to this .csv, .parquet or .jsonl file.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """List the best items for users."""
+    if bool(user) + bool(history) + everyone != 1:
+        raise LightcfError("Say whom the lists are for: one of --user ID, --history ITEM and --all.")
+    if out is not None:
+        _check_table(out, ["user", "item", "score", "rank", "fallback"], overwrite, model, only, exclude)
+    recommender = lightcf.load(model)
+    choice: dict[str, Any] = {"k": k, "repeats": repeats} | item_lists(recommender, only=only, exclude=exclude)
+    note_unknown(recommender, history or [], "the history")
+    if user and (unknown := recommender.data.users.unknown(user)):
+        note(f"Users who are not in the model get popular items: {len(unknown):,}, such as {unknown[0]!r}.")
+        if least := recommender.data.report.min_count:
+            note(f"The model was trained with --min-count {least}, which left out users with fewer liked pairs.")
+    tables = (
+        recommender.recommend_all(**choice)
+        if everyone
+        else [recommender.recommend(user or None, history=history or None, **choice)]
+    )
+    if out is None:
+        print_tables(tables, as_json)
+    else:
+        print_result({"out": str(out), "rows": lightcf.write_tables(tables, out, overwrite=overwrite)}, as_json)
+
+
+def similar(
+    model: ModelFile,
+    item: Annotated[str, Option(help="The item's id.")],
+    k: Length = 10,
+    only: Only = None,
+    exclude: Exclude = None,
+    as_json: Json = False,
+) -> None:
+    """List the items most like an item."""
+    recommender = lightcf.load(model)
+    print_tables([recommender.similar(item, k=k, **item_lists(recommender, only=only, exclude=exclude))], as_json)
+
+
+def explain(
+    model: ModelFile,
+    user: Annotated[str, Option(help="The user's id.")],
+    item: Annotated[str, Option(help="The recommended item's id.")],
+    as_json: Json = False,
+) -> None:
+    """Name the history items behind a user's score for an item."""
+    table = lightcf.load(model).explain(user, item)
+    note(f"These parts add up to the score, {sum(table['contribution'].to_pylist()):.4f}. The last is the user's own.")
+    print_tables([table], as_json)
+
+
+def export(
+    model: ModelFile,
+    out: Annotated[Path, Option(help="The .parquet or .jsonl file to write.")],
+    users: Annotated[bool, Option("--users", help="The users' vectors, not the items'.")] = False,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Write vectors and their ids, for a vector database."""
+    _check_table(out, ["user" if users else "item", "vector"], overwrite, model)
+    rows = lightcf.write_tables(lightcf.load(model).vectors("users" if users else "items"), out, overwrite=overwrite)
+    print_result({"out": str(out), "rows": rows}, as_json)
+
+
+def _check_table(out: Path, columns: list[str], overwrite: bool, *inputs: Path | None) -> None:
+    from lightcf.recommender.output import check_table_path
+
+    check_output(out, *inputs)
+    check_table_path(out, columns, overwrite)
+
+
+def item_lists(recommender: lightcf.Recommender, **files: Path | None) -> dict[str, Any]:
+    """The files' ids, as keywords for a question. Unknown ones are noted here, by file, and so not again."""
+    lists: dict[str, Any] = {"warn": False}
+    for name, path in files.items():
+        if path is not None:
+            lists[name] = lightcf.read_ids(path, "item", recommender.data.items)
+            note_unknown(recommender, lists[name], str(path))
+    return lists
+
+
+def note_unknown(recommender: lightcf.Recommender, items: list[str], source: str) -> None:
+    from lightcf.recommender.arguments import separated, unknown_items
+
+    items = separated(items, recommender.data.items)
+    if unknown := recommender.data.items.unknown(items):
+        note(unknown_items(len(unknown), len(items), source, unknown[0]))

@@ -1,0 +1,167 @@
+"""Commands that train."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import lightcf
+from lightcf.cli.display import note, print_result, print_rows
+from lightcf.cli.evaluation import read_part, score
+from lightcf.cli.options import (
+    Changes,
+    Cutoffs,
+    Data,
+    Device,
+    Json,
+    MetricName,
+    ModelFile,
+    Preset,
+    SamplerName,
+    Threads,
+    check_output,
+    one_source,
+    parse_changes,
+    reads_data,
+)
+from lightcf.errors import LightcfError
+
+Resume = Annotated[bool, Option("--resume", help="Carry on from this command's checkpoint.")]
+
+
+def demo(as_json: Json = False) -> None:
+    """Train on a built-in sample shop, score against popularity and show some lists."""
+    shop = lightcf.sample_shop()
+    train, test = shop.split(test=0.2, seed=0)
+    note(
+        f"A synthetic shop, made up for this demo: {len(shop.users):,} customers, {len(shop.items):,} products and "
+        f"{len(shop):,} purchases.",
+        "Training on 80% of the purchases. The first run also compiles the kernels, which takes some seconds.",
+    )
+    recommenders = {name: lightcf.fit(train, name) for name in ("lightgcn", "popularity")}
+    metrics = {name: recommender.evaluate(test) for name, recommender in recommenders.items()}
+    customers = shop.users.text[:3].to_pylist()
+    lists = {name: recommenders["lightgcn"].recommend(name, k=5) for name in customers}
+    if as_json:
+        rows = [row for table in lists.values() for row in table.to_pylist()]
+        print_result({"synthetic": True, "metrics": metrics, "recommendations": rows}, as_json)
+        return
+    print("\nOn the other 20% of the synthetic purchases:")
+    shown = ["recall@20", "ndcg@20"]
+    print_rows([["model", *shown], *([name, *(values[key] for key in shown)] for name, values in metrics.items())])
+    for row, (name, table) in enumerate(lists.items()):
+        bought = train.items.take(train.matrix[[row]].indices[:6]).to_pylist()
+        print(f"\n{name} bought: {', '.join(bought)}\n  recommended: {', '.join(table['item'].to_pylist())}")
+    print("\nOn your own log: lightcf fit orders.csv")
+
+
+@reads_data
+def fit(
+    data: Data,
+    *,
+    out: Annotated[Path | None, Option(help="The model file to write.  [default: a new name]")] = None,
+    test: Annotated[str | None, Option(help="Test data to score the finished model on.")] = None,
+    model: Annotated[str, Option(help="The model's name.")] = "lightgcn",
+    preset: Preset = None,
+    sampler: SamplerName = None,
+    metric: MetricName = None,
+    changes: Changes = None,
+    epochs: Annotated[int | None, Option(help="Train exactly this long, with no validation.")] = None,
+    budget: Annotated[float | None, Option(help="For --model auto: the seconds to aim for.")] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    device: Device = "cpu",
+    threads: Threads = None,
+    resume: Resume = False,
+    k: Cutoffs = None,
+    as_json: Json = False,
+    reading: dict[str, Any],
+) -> None:
+    """Train a model and save it."""
+    from lightcf.data.checks import check_test
+    from lightcf.kernels.threads import limit_threads
+    from lightcf.ops import distributed
+    from lightcf.training.config import configure
+
+    settings = parse_changes(changes, sampler=sampler, metric=metric, epochs=epochs, budget=budget)
+    config = configure(model, preset, settings)  # a mistake shows before the data is read
+    out = out or unused_name(config.model.name)
+    check_output(out, *data, test, reading.get("titles"))
+    dataset = lightcf.read_dataset(one_source(data), **reading)
+    held_out = dataset.test if test is None else read_part(test, dataset.train, "test", reading)
+    if held_out is not None:
+        check_test(dataset.train, held_out)
+    options: dict[str, Any] = {"preset": preset, "seed": seed, "device": device, "out": out, "resume": resume}
+    with distributed.process_group(), limit_threads(threads), resumable():
+        recommender = lightcf.fit(dataset.train, model, valid=dataset.valid, **options, **settings)
+        if distributed.is_main():
+            note(f"Saved the model to {out}.")
+            result = outcome(recommender, dataset.train, out)
+            print_result(
+                result if held_out is None else result | score(recommender, held_out, k, [config.metric[0]]), as_json
+            )
+
+
+@reads_data
+def update(
+    model: ModelFile,
+    new_data: Annotated[list[str] | None, Argument(help="New events. They may overlap what the model holds.")] = None,
+    *,
+    out: Annotated[Path, Option(help="The new model file.")],
+    remove_users: Annotated[Path | None, Option(help="A file of user ids to erase, one a line.")] = None,
+    remove_items: Annotated[Path | None, Option(help="A file of item ids to retire, one a line.")] = None,
+    restore_users: Annotated[Path | None, Option(help="A file of erased user ids that may come back.")] = None,
+    restore_items: Annotated[Path | None, Option(help="A file of retired item ids that may come back.")] = None,
+    epochs: Annotated[int | None, Option(help="Train this long.  [default: a quarter of the first run]")] = None,
+    sampler: SamplerName = None,
+    changes: Changes = None,
+    device: Device = "cpu",
+    threads: Threads = None,
+    resume: Resume = False,
+    as_json: Json = False,
+    reading: dict[str, Any],
+) -> None:
+    """Train a model on from its weights, with new data or fewer users and items."""
+    check_output(
+        out, model, *new_data or (), remove_users, remove_items, restore_users, restore_items, reading.get("titles")
+    )
+    if "min_count" in reading:
+        raise LightcfError("An update cannot apply --min-count. Fit again for that, or remove ids by list.")
+    settings = parse_changes(changes, sampler=sampler, epochs=epochs)
+    old = lightcf.load(model)
+    new = read_part(one_source(new_data), old.data, "train", reading) if new_data else None
+    options: dict[str, Any] = {"device": device, "threads": threads, "out": out, "resume": resume}
+    options |= {"titles": reading.get("titles"), "encoding": reading.get("encoding")}
+    for verb, users, items in (("remove", remove_users, remove_items), ("restore", restore_users, restore_items)):
+        options[f"{verb}_users"] = lightcf.read_ids(users, "user", old.data.users) if users else ()
+        options[f"{verb}_items"] = lightcf.read_ids(items, "item", old.data.items) if items else ()
+    with resumable():
+        recommender = lightcf.update(old, new, **options, **settings)
+    note(f"Saved the model to {out}.")
+    print_result(outcome(recommender, recommender.data, out), as_json)
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        note(*(f"{message} To carry on, repeat the command with --resume." for message in stop.args))
+        raise
+
+
+def outcome(recommender: lightcf.Recommender, data: lightcf.Interactions, out: Path) -> dict[str, Any]:
+    result = {"users": len(data.users), "items": len(data.items), "interactions": data.seen.nnz}
+    about = {
+        key: recommender.about[key]
+        for key in ("model", "epochs", "steps", "warnings", "reason")
+        if key in recommender.about
+    }
+    return result | about | {"train_seconds": recommender.train_seconds, "out": str(out)}
+
+
+def unused_name(stem: str) -> Path:
+    names = (Path(f"{stem}{f'-{number}' * (number > 1)}.safetensors") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())

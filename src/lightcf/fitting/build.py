@@ -1,0 +1,40 @@
+"""The one way from data and settings to a recommender."""
+
+from lightcf.data import Interactions, check_shared_ids
+from lightcf.fitting import auto
+from lightcf.fitting.closed_form import solve
+from lightcf.fitting.limits import check_limits
+from lightcf.models import ClosedForm
+from lightcf.recommender import FitRecord, Recommender
+from lightcf.scorers import Scorer
+from lightcf.training.config import Config, TrainingConfig
+from lightcf.training.loop import train
+from lightcf.training.runtime import Runtime, WarmStart
+
+
+def build(
+    data: Interactions,
+    config: Config,
+    runtime: Runtime,
+    valid: Interactions | None = None,
+    start: WarmStart | None = None,
+) -> Recommender:
+    """Fit the configured model to `data`.
+
+    Choices are made on `valid`, or else on pairs held out of `data`. With `start`, an earlier fit is carried on.
+    """
+    check_limits(data, config.model, runtime.device)
+    match config:
+        case TrainingConfig():
+            fitted: tuple[Scorer, FitRecord] = train(data, config.adapted(len(data)), runtime, valid, start)
+        case Config(model=ClosedForm() as model):
+            fitted = solve(data, model, config.metric, runtime, valid)
+        case _:
+            fitted = auto.fit(build, data, config, runtime, valid, start)
+    return Recommender(data, *fitted, config=config)
+
+
+def with_validation_users(data: Interactions, valid: Interactions) -> Interactions:
+    """Give a row to the users who are known only from `valid`, so that their pairs can be kept out of their lists."""
+    check_shared_ids(data.users, data.items, valid)
+    return data.aligned(data.users.extended(valid.users), data.items)

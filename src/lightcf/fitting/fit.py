@@ -1,0 +1,75 @@
+"""`fit`: from a log to a recommender."""
+
+from os import PathLike
+from typing import Any, Unpack
+
+from lightcf.data import read, read_later
+from lightcf.errors import LightcfError
+from lightcf.evaluation import Metric
+from lightcf.fitting.build import build, with_validation_users
+from lightcf.fitting.job import job
+from lightcf.fitting.keywords import SettingKeywords
+from lightcf.fitting.limits import check_shardable
+from lightcf.losses import Loss
+from lightcf.models import Method
+from lightcf.recommender import Recommender
+from lightcf.samplers import Sampler
+from lightcf.training.callbacks import Callbacks
+from lightcf.training.config import configure, given
+
+
+def fit(
+    data: Any,
+    model: str | Method | type[Method] = "lightgcn",
+    *,
+    preset: str | None = None,
+    loss: str | Loss | type[Loss] | None = None,
+    sampler: str | Sampler | type[Sampler] | None = None,
+    metric: str | Metric | None = None,
+    valid: Any = None,
+    seed: int = 0,
+    device: str = "cpu",
+    threads: int | None = None,
+    out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    progress: bool = True,
+    callbacks: Callbacks = (),
+    **settings: Unpack[SettingKeywords],
+) -> Recommender:
+    """Train a model on a log.
+
+    With `epochs`, training takes exactly that long. Otherwise the best length is found on held-out pairs, and then
+    all pairs are trained on.
+
+    Args:
+        data: Anything that `read` takes.
+        model: A model's name, class or object.
+        preset: A named set of settings, such as "paper".
+        loss: The ranking loss, as a name, a class or an object.
+        sampler: How training pairs are drawn, likewise.
+        metric: What epochs and open settings are chosen by, at 20. The default is NDCG.
+        valid: Validation data to choose on. It is never trained on, and never recommended.
+        seed: The same seed gives the same model.
+        device: "cpu", "cuda", "cuda:N" or "mps".
+        threads: How many CPU threads to use. The default is all.
+        out: A file to save the model to. Checkpoints go beside it, or else to the current folder.
+        resume: Whether to carry on from the checkpoint of the same call.
+        progress: Whether to show a progress bar.
+        callbacks: Functions of the `Run` to call after each epoch, or `Callback` objects.
+        **settings: Those of the model, the loss, the sampler and the trainer, such as `dim` and `epochs`.
+
+    Returns:
+        The fitted recommender.
+    """
+    config = configure(model, preset, {**settings} | given(loss=loss, sampler=sampler, metric=metric))
+    with job(seed, device, threads, out, resume, progress, callbacks) as this:
+        check_shardable(config, this.runtime.device)
+        # Ids with no pair are dropped: a split leaves the test part's there, and they must not steer anything.
+        train = read(data).compact()
+        if not len(train):
+            raise LightcfError("There are no pairs to train on. Check the split.")
+        if valid is not None:
+            valid = read_later(valid, train, "valid")
+            train = with_validation_users(train, valid)
+        recommender = build(train, config, this.runtime, valid)
+        return this.finish(recommender if valid is None else recommender.hiding(valid))

@@ -1,0 +1,91 @@
+"""From what a caller passes as users, items or a history to checked rows. The kernels check no bounds."""
+
+import logging
+import os
+import re
+from collections.abc import Mapping
+from functools import cache
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow.compute as pc
+
+from lightcf.errors import LightcfError
+from lightcf.ids import Ids, id_list
+
+FILE_NAME = re.compile(r"\.(txt|csv|tsv)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
+LARGEST_WEIGHT = 1e30  # sums must fit in float32
+
+log = logging.getLogger("lightcf")
+
+
+def user_ids(users: Any, known: Ids) -> list[str]:
+    """Only a path object names a file: a user's id often comes from outside, and the answer would show its lines."""
+    if isinstance(users, str):
+        return separated([str(users)], known) if "," in users else [str(users)]
+    return _read(users, "user", known) if isinstance(users, os.PathLike) else id_list(users)
+
+
+def listed_ids(ids: Any, role: Literal["user", "item"], known: Ids) -> list[str]:
+    """Ids, or those in the file that a path or a text names. A known id always wins."""
+    # `Path` would raise for some ids.
+    is_file = isinstance(ids, str) and ids not in known and os.path.isfile(os.path.expanduser(ids))  # noqa: PTH111, PTH113
+    return _read(ids, role, known) if is_file or isinstance(ids, os.PathLike) else id_list(ids)
+
+
+def item_rows(items: Any, known: Ids, argument: str, warn: bool) -> np.ndarray:
+    """The row of each item, or -1. Text inside a list never names a file."""
+    names = listed_ids(items, "item", known)
+    if isinstance(items, str) and names == [items] and items not in known and FILE_NAME.search(items):
+        raise LightcfError(
+            f"{argument}={items!r} is neither an item of the model nor an existing file. "
+            "Check the path, or put the id in a list."
+        )
+    rows = known.rows(names)
+    if not len(rows) or rows[rows.argmin()] >= 0:  # for a short list, `min` takes several times as long
+        return rows
+    if not isinstance(items, Mapping) and len(parts := separated(names, known)) > len(names):
+        names, rows = parts, known.rows(parts)
+    if warn and 2 * (unknown := np.count_nonzero(rows < 0)) > len(rows):
+        log.warning("%s", unknown_items(int(unknown), len(rows), argument, names[rows.argmin()]))
+    return rows
+
+
+def unknown_items(count: int, total: int, source: str, example: str) -> str:
+    return f"{count:,} of the {total:,} ids in {source} are not in the model, such as {example!r}."
+
+
+def separated(names: list[str], known: Ids) -> list[str]:
+    """The ids, with a text such as `a,b` taken apart. Where ids may hold commas, every part must be known."""
+    if "," not in "".join(names):
+        return names
+    have_commas = cache(lambda: pc.any(pc.match_substring(known.text, ",")).as_py())
+    ids = []
+    for name in names:
+        parts = name.split(",") if "," in name and name not in known else []
+        found = [part in known for part in parts if part.strip()]
+        ids += parts if any(found) and (all(found) or not have_commas()) else [name]
+    return ids
+
+
+def history_rows(history: Any, known: Ids, warn: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    """A history's rows, and their weights if it maps items to numbers."""
+    rows = item_rows(history, known, "history", warn)
+    if type(history) is list or not isinstance(history, Mapping):
+        return rows, None
+    if id_list(history) != id_list(list(history)) or len(rows) != len(history):  # a column, or flags
+        return rows, None
+    for item, weight in history.items():
+        if not isinstance(weight, Real | np.bool_) or not abs(weight) <= LARGEST_WEIGHT:  # type: ignore[operator]
+            raise LightcfError(
+                f"The history gives {item!r} the weight {weight!r}. "
+                f"Pass a number up to {LARGEST_WEIGHT:g} for each item, or a list of ids."
+            )
+    return rows, np.array(list(history.values()), np.float32)
+
+
+def _read(path: Any, role: Literal["user", "item"], known: Ids) -> list[str]:
+    from lightcf.data import read_ids  # readers are slow to import, and serving needs none
+
+    return read_ids(path, role, known)

@@ -1,0 +1,132 @@
+"""Lists by row number: what a user has seen, who gets the fallback, and what may be recommended at all."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from lightcf.data import Interactions
+from lightcf.data.events import Events, Labels
+from lightcf.data.feedback import Feedback
+from lightcf.errors import LightcfError, whole_number
+from lightcf.ids import Ids, text_array
+from lightcf.scorers.base import Scorer
+from lightcf.scorers.popularity import Counts
+from lightcf.scorers.query import Filter, History, Query, row_spans
+
+ENTRIES_PER_BLOCK = 1 << 20  # of the lists held at a time
+
+
+class Lists(NamedTuple):
+    items: np.ndarray  # a row a user, best first, padded with -1
+    scores: np.ndarray
+    fallback: np.ndarray
+
+
+class Ranker:
+    """`data` is what the scorer learned from. `hidden` marks further seen pairs: those of a supplied validation set."""
+
+    def __init__(self, data: Interactions, scorer: Scorer, hidden: csr_array | None = None) -> None:
+        self.data, self.scorer, self.hidden = data, scorer, hidden
+
+    def rank(self, users: ArrayLike, k: int, allowed: ArrayLike | None = None, repeats: bool = False) -> Lists:
+        """Lists for rows of `data.users`, where -1 is an unknown user. `allowed` has a boolean for each item."""
+        return self._rank(
+            _checked_rows(users, self.data.users, "users"), k, _checked_mask(allowed, self.liked), repeats
+        )
+
+    def rank_history(self, items: ArrayLike, k: int, allowed: ArrayLike | None = None, repeats: bool = False) -> Lists:
+        """One list for someone who liked these rows of `data.items`, where -1 is an unknown item."""
+        rows = _checked_rows(items, self.data.items, "items").astype(np.int32)
+        return self._rank_history(rows, None, k, _checked_mask(allowed, self.liked), repeats)
+
+    def _rank(self, users: np.ndarray, k: int, allowed: np.ndarray, repeats: bool) -> Lists:
+        k = whole_number("k", k, 1)
+        spans = np.zeros((len(users), 2), np.int64) if repeats else self._spans.take(users, 0)
+        personal, keep = self.personal[users], Filter(spans, self.seen.indices, allowed)
+        if np.count_nonzero(personal) == len(users):  # for one user, `all` takes several times as long
+            return Lists(*self.scorer.top_k(Query(self.data, users), k, keep), ~personal)
+        items, scores = self._popularity.top_k(Query(self.data, users), k, keep)
+        items[personal], scores[personal], _ = self._rank(users[personal], k, allowed, repeats)
+        return Lists(items, scores, ~personal)
+
+    def _rank_history(
+        self, rows: np.ndarray, weights: np.ndarray | None, k: int, allowed: np.ndarray, repeats: bool
+    ) -> Lists:
+        items = np.unique(rows[rows >= 0])
+        if weights is None or not len(items):
+            liked = items[self.liked[items]]
+            history = History(liked, np.ones(len(liked), np.float32))
+        else:
+            history = self._weighted(rows[rows >= 0], weights[rows >= 0])
+        scorer = self.scorer if len(history.items) else self._popularity
+        keep = Filter.for_one(items[:0] if repeats else items, allowed)
+        ranked = scorer.top_k(Query.of_history(self.data, *history), whole_number("k", k, 1), keep)
+        return Lists(*ranked, np.array([not len(history.items)]))
+
+    def _weighted(self, rows: np.ndarray, weights: np.ndarray) -> History:
+        """Weights mean what they did in training: a low rating is a dislike, and the rest are damped alike."""
+        user = Labels(Ids(text_array([""])), np.zeros(len(rows), np.int32))
+        feedback = self.data.feedback if self.data.weighting == "rating" else Feedback("amount")
+        likes = Interactions.of(Events.of(user, Labels(self.data.items, rows), weights=weights), feedback).matrix
+        kept = self.liked[likes.indices]
+        return History(likes.indices[kept].astype(np.int32), self.data.damped(likes.data[kept]))
+
+    def blocks(self, users: np.ndarray, k: int) -> list[np.ndarray]:
+        size = max(1, ENTRIES_PER_BLOCK // min(whole_number("k", k, 1), len(self.data.items)))
+        return [users[first : first + size] for first in range(0, len(users), size)]
+
+    @cached_property
+    def seen(self) -> csr_array:
+        return self.data.seen if self.hidden is None else self.data.seen + self.hidden
+
+    @cached_property
+    def liked(self) -> np.ndarray:
+        """Nothing was learned about an item that nobody liked, so it is never recommended."""
+        return self.data.item_degrees > 0
+
+    @cached_property
+    def personal(self) -> np.ndarray:
+        """Whether each user liked anything. Here and in `_spans`, a spare last row serves the unknown user."""
+        return np.append(np.diff(self.data.matrix.indptr) > 0, False)
+
+    @cached_property
+    def _spans(self) -> np.ndarray:
+        return row_spans(np.append(self.seen.indptr, self.seen.nnz))
+
+    @cached_property
+    def _popularity(self) -> Counts:
+        return Counts(self.data)
+
+
+def _checked_rows(values: Any, ids: Ids, side: str) -> np.ndarray:
+    """`values` as a vector of rows of `ids`, where -1 is unknown."""
+    try:
+        rows = np.array(values, copy=None, ndmin=1)
+    except ValueError:  # ragged
+        rows = np.array([None])
+    if rows.ndim != 1 or rows.dtype.kind not in "iuf" or (rows.dtype.kind == "f" and (rows != rows.round()).any()):
+        raise LightcfError(f"The rows must be a flat array of whole numbers. data.{side}.rows(ids) gives those of ids.")
+    if len(rows):
+        least, most = rows.item(rows.argmin()), rows.item(rows.argmax())
+        if least < -1 or most >= len(ids):
+            raise LightcfError(
+                f"There is no row {least if least < -1 else most} in data.{side}. "
+                f"Pass rows from 0 to {len(ids) - 1:,}, or -1 for an unknown one."
+            )
+    return rows if rows.dtype.kind == "i" and rows.itemsize >= 4 else rows.astype(np.int64)
+
+
+def _checked_mask(allowed: Any, liked: np.ndarray) -> np.ndarray:
+    """The `liked` items that the caller's mask allows."""
+    if allowed is None:
+        return liked
+    mask = np.asarray(allowed)
+    if mask.dtype != bool or mask.shape != liked.shape:
+        raise LightcfError(
+            f"allowed must hold a boolean for each of the {len(liked):,} rows of data.items, not {mask.dtype} of "
+            f"shape {mask.shape}. data.items.matching(ids) makes such a mask."
+        )
+    return mask & liked

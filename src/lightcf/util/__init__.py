@@ -1,0 +1,1 @@
+"""Plumbing that every layer may use: files, archives, settings, plugins and the machine."""

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 import lightcf
-from lightcf.recommender import ranker as module
+from lightcf.scorers import ranker as module
 from lightcf.scorers.vectors import Vectors
 
 

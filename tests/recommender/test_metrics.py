@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import lightcf
-from lightcf.recommender import ranker as module
+from lightcf.scorers import ranker as module
 from lightcf.scorers.vectors import Vectors
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "metrics.json"

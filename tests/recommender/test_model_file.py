@@ -81,7 +81,7 @@ def test_a_newer_format_asks_for_an_upgrade(saved, monkeypatch):
 def test_a_newer_kind_of_model_asks_for_an_upgrade(saved):
     description, arrays = archive.read_archive(FILE, "model")
     archive.write_archive(FILE, "model", description | {"scorer": "oracle"}, arrays)
-    with pytest.raises(LightcfError, match="Upgrade"):
+    with pytest.raises(LightcfError, match=r"'oracle'.*upgrade"):
         lightcf.load(FILE)
 
 

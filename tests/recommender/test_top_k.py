@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from lightcf.kernels.topk import Catalogue
-from lightcf.scorers import Filter
+from lightcf.scorers import Filter, Query
 from lightcf.scorers.vectors import Vectors
 from lightcf.training import ranking
 
@@ -84,7 +84,7 @@ def test_a_devices_lists_are_the_kernels(users, items, k, seen, monkeypatch):
     tables, seen = [rng.random((rows, 5), np.float32) for rows in (users, items)], rng.random((users, items)) < seen
     seen, rows = csr_array(seen), rng.permutation(users)
     spans = np.column_stack([seen.indptr[:-1], seen.indptr[1:]]).astype(np.int64)
-    question = rows, k, Filter(spans[rows], seen.indices, rng.random(items) < 0.8)
+    question = Query(None, rows), k, Filter(spans[rows], seen.indices, rng.random(items) < 0.8)
     found = ranking.OnDevice(*tables, device="cuda" if torch.cuda.is_available() else "cpu").top_k(*question)
     for part, expected in zip(found, Vectors(*tables).top_k(*question), strict=True):
         np.testing.assert_allclose(part, expected, rtol=1e-5)

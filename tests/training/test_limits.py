@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-import lightcf
 from lightcf import LightcfError
-from lightcf.models import Method
+from lightcf.losses import LOSSES
+from lightcf.models import MODELS
+from lightcf.samplers import SAMPLERS
 from lightcf.training.settings import Training
 
-EXPORTED = (getattr(lightcf, name) for name in lightcf._EXPORTS["models"])
-KINDS = [Training, *(kind for kind in EXPORTED if issubclass(kind, Method) and hasattr(kind, "name"))]
+KINDS = [Training, *(kind for registry in (MODELS, LOSSES, SAMPLERS) for kind in registry.built_in.values())]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -6,7 +6,15 @@ from lightcf.training.optimiser import Optimiser
 from lightcf.training.settings import Training
 
 START = {"table": normal(7, 8), "gains": normal(8, seed=1)}
-PLAIN = {"lr": 0.05, "lr_decay": 1, "lr_decays": None, "weight_decay": 0, "average": 0}
+PLAIN = {
+    "lr": 0.05,
+    "lr_decay": 1,
+    "lr_decays": None,
+    "weight_decay": 0,
+    "average": 0,
+    "adam_beta1": 0.9,
+    "adam_beta2": 0.999,
+}
 
 
 def loss(weights, step):

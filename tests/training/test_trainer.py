@@ -9,7 +9,7 @@ import lightcf
 from lightcf.evaluation.holdout import hold_out
 
 LOG = pa.table({"user": list("aabbcc"), "item": list("xyyzzx"), "timestamp": 1.7e9 + np.array([1, 2, 4, 3, 5, 6])})
-SETTINGS = {"dim": 8, "sampler": "interaction", "batch_size": 3, "epochs": 2, "weight_decay": 0}  # four steps
+SETTINGS = {"dim": 8, "sampler": "interaction", "batch_size": 3, "epochs": 2, "sharpening": 0}  # four steps
 
 
 class Slope(lightcf.Model):

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lightcf.ids import Ids, as_arrow, id_text, text_array
+from lightcf.data.ids import Ids, as_arrow, id_text, text_array
 
 
 def as_numpy(values: pa.Array) -> np.ndarray:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from lightcf.data.ids import Ids
 from lightcf.data.interactions import Interactions
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids
 
 FEWEST_SHARED = 0.05
 
@@ -38,7 +38,9 @@ def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *,
 
 def check_test(train: Interactions, test: Interactions) -> None:
     if not len(test):
-        raise LightcfError("The test data has no liked pairs. Check its ratings, or the split.")
+        raise LightcfError(
+            f"There are no liked pairs to test on in {test.report.source}. Check its ratings, or the split."
+        )
     check_shared_ids(train.users, train.items, test)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from lightcf.data.arrays import take_or_null
-from lightcf.data.ordering import run_starts, sort_rows
+from lightcf.data.ids import Ids, as_arrow, text_array
+from lightcf.data.ordering import gathered, run_starts, sort_rows
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids, as_arrow, text_array
 
 MOST_EVENTS = 2**31 - 1
 DETAILS = "times", "types", "weights", "baskets"  # the optional columns, in the order that sorts a pair's events
@@ -90,7 +90,7 @@ class Events:
         keys |= items.rows
         if details:
             order, _ = sort_rows(keys, *map(numbers, details.values()))
-            details = {name: column[order] for name, column in details.items()}
+            details = {name: _reordered(column, order) for name, column in details.items()}
         else:
             keys.sort()
         starts = keys.searchsorted(np.arange(len(users.ids) + 1) << bits).astype(np.int32)
@@ -180,6 +180,10 @@ class Events:
 def numbers(column: np.ndarray | Labels) -> np.ndarray:
     """A column as numbers that are equal where its cells are."""
     return column.rows if isinstance(column, Labels) else column
+
+
+def _reordered(column: np.ndarray | Labels, order: np.ndarray) -> np.ndarray | Labels:
+    return Labels(column.ids, gathered(column.rows, order)) if isinstance(column, Labels) else gathered(column, order)
 
 
 def concat_columns(parts: Sequence[Events]) -> tuple[Labels, Labels, dict[str, Any]]:

@@ -7,11 +7,11 @@ import numpy as np
 
 from lightcf.data.event_types import type_name, type_weights
 from lightcf.data.events import Events, Labels
+from lightcf.data.ids import Ids, text_array
 from lightcf.data.io.names import AMOUNTS, RATINGS, plain
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report, counted
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids, text_array
 
 type Weighting = Literal["none", "amount", "rating"]
 

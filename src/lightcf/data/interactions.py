@@ -17,11 +17,11 @@ from lightcf.data.aggregate import is_positive, pair_values
 from lightcf.data.arrays import take_or_null
 from lightcf.data.events import Events
 from lightcf.data.feedback import Feedback, Weighting
+from lightcf.data.ids import Ids, as_arrow
 from lightcf.data.ledger import Ledger
 from lightcf.data.normalising import normalised
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError, whole_number
-from lightcf.ids import Ids, as_arrow
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from lightcf.ids import Ids, canonical
+from lightcf.data.ids import Ids, canonical
 
 type Role = Literal["user", "item"]
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from numbers import Real
 from os import PathLike
-from typing import Any
+from typing import Any, TypedDict
 
 from lightcf.errors import LightcfError
 
@@ -89,6 +89,33 @@ class ReadOptions:
             raise LightcfError(f"{hint('event_weights')} takes types and their finite weights, not {weights!r}.")
         if self.min_count is not None and not (isinstance(self.min_count, Real) and self.min_count >= 1):
             raise LightcfError(f"{hint('min_count')} must be 1 or more, not {self.min_count}.")
+
+
+class ReadKeywords(TypedDict, total=False):
+    """`ReadOptions` as keywords, so that editors can complete them."""
+
+    user: str | int | None
+    item: str | int | None
+    weight: str | int | None
+    time: str | int | None
+    event: str | int | None
+    basket: str | int | None
+    event_weights: dict[str, float | None] | None
+    weighting: str | None
+    min_rating: float | None
+    min_count: int | None
+    titles: Any
+    format: str | None
+    separator: str | None
+    header: bool | None
+    encoding: str | None
+    time_format: str | None
+    utc_offset: str | None
+    decimal: str | None
+    sheet: str | int | None
+    table: str | None
+    query: str | None
+    guests: str | list[str] | None
 
 
 def _is_finite(number: Any) -> bool:

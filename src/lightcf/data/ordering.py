@@ -1,6 +1,10 @@
 """Sorting rows by several columns. `np.lexsort` takes ten times as long, since it cannot use the vectorised sorts."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+
+BLOCK, THREADS = 1 << 17, 4
 
 
 def run_starts(values: np.ndarray) -> np.ndarray:
@@ -47,13 +51,25 @@ def sort_texts(bounds: np.ndarray, content: np.ndarray) -> tuple[np.ndarray, np.
     return order, is_first
 
 
+def gathered(column: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """`column[order]`. A long one waits on memory for each entry, so threads share it."""
+    out = np.empty(len(order), column.dtype)
+
+    def gather(start: int) -> None:
+        column.take(order[start : start + BLOCK], out=out[start : start + BLOCK], mode="wrap")  # "raise" would buffer
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list((pool.map if len(order) > BLOCK else map)(gather, range(0, len(order), BLOCK)))
+    return out
+
+
 def _sort_keys(keys: np.ndarray) -> np.ndarray:
     """Sort in place, and return the stable order. Sorting numbers that carry their position beats `argsort`."""
     bits = len(keys).bit_length()
     if (excess := int(keys.max(initial=0)).bit_length() + bits - 63) > 0:
         order = _sort_keys(keys & ((1 << excess) - 1))
         order = order[_sort_keys(keys[order] >> excess)]
-        keys[:] = keys[order]
+        keys[:] = gathered(keys, order)
         return order
     keys <<= bits
     keys |= np.arange(len(keys), dtype=np.int32)

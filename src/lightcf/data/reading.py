@@ -1,11 +1,12 @@
 """From any source to `Interactions`."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from lightcf.data.checks import shared_pairs
 from lightcf.data.events import Events
@@ -13,7 +14,7 @@ from lightcf.data.feedback import interpret, just_above
 from lightcf.data.interactions import Interactions
 from lightcf.data.io.sources import locate, read_events
 from lightcf.data.io.titles import read_titles
-from lightcf.data.options import ReadOptions, hint
+from lightcf.data.options import ReadKeywords, ReadOptions, hint
 from lightcf.data.report import Report, counted
 from lightcf.errors import LightcfError
 
@@ -33,18 +34,25 @@ class Dataset:
         return list(dict.fromkeys(note for part in parts for note in part.report.notes()))
 
 
-def read(source: Any, **options: Any) -> Interactions:
+def read(source: Any, **options: Unpack[ReadKeywords]) -> Interactions:
     """Read a log: files, a data frame, a database table, a SciPy matrix, or a folder's or standard split's train part.
 
-    Files are a path, a glob, a list of those, or "-" for standard input. Where they overlap, an event counts once.
-    `user`, `item`, `weight`, `time`, `event` and `basket` choose columns, by name or by position from 1. Usual names
-    need no option. `ReadOptions` lists the rest. What was left out or assumed is logged as warnings.
+    What was left out or assumed is logged as warnings.
+
+    Args:
+        source: For files, a path, a glob, a list of those, or "-" for standard input. Where they overlap, an event
+            counts once.
+        **options: The fields of `ReadOptions`. `user`, `item`, `weight`, `time`, `event` and `basket` choose columns,
+            by name or by position from 1. Usual names need no option.
+
+    Returns:
+        The log's events, and the pairs that they add up to.
     """
     parts, settings = locate(source, _checked(options))
     return _read_train(parts["train"], settings)
 
 
-def read_dataset(source: Any, **options: Any) -> Dataset:
+def read_dataset(source: Any, **options: Unpack[ReadKeywords]) -> Dataset:
     """Like `read`, with the validation and test parts of a folder or a standard split."""
     sources, settings = locate(source, _checked(options))
     train = _read_train(sources.pop("train"), settings)
@@ -72,7 +80,7 @@ def _is_train_file(source: Any, found: Any) -> bool:
     return isinstance(source, str | PathLike) and isinstance(found, Path) and found.parent == Path(source).expanduser()
 
 
-def _checked(keywords: dict[str, Any]) -> ReadOptions:
+def _checked(keywords: Mapping[str, Any]) -> ReadOptions:
     known = [option.name for option in fields(ReadOptions)]
     if unknown := keywords.keys() - known:
         raise LightcfError(f"Unknown option {min(unknown)!r}. The options are {', '.join(known)}.")

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from lightcf.data.ids import text_array
 from lightcf.data.interactions import Interactions
 from lightcf.data.reading import read
-from lightcf.ids import text_array
 
 CUSTOMERS = 2000
 # Each hobby has three styles and twelve goods; a product is a style and a good.

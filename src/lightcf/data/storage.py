@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from lightcf.data.events import Events, Labels
 from lightcf.data.feedback import Feedback, just_above
+from lightcf.data.ids import Ids, as_arrow, text_array
 from lightcf.data.interactions import Interactions
 from lightcf.data.io.names import plain
 from lightcf.data.ledger import Ledger
 from lightcf.data.report import Report
-from lightcf.ids import Ids, as_arrow, text_array
 from lightcf.util.archive import nested, prefixed
 
 LABELS = "types", "baskets"

@@ -115,7 +115,7 @@ def _config(recommender: Recommender, model: Method | type[Method] | None, chang
     record, config = recommender.record, recommender.config
     kind = model or (record.model if config is None else type(config.model))
     classes = {} if config is None else {role: choice for role, (_, choice) in config.choices().items()}
-    return configure(kind, None, changes, record.settings | (record.scaling or {}) | classes)
+    return configure(kind, None, changes, record.settled() | classes)
 
 
 def _hidden_pairs(recommender: Recommender) -> Interactions:

@@ -11,8 +11,8 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow.compute as pc
 
+from lightcf.data.ids import Ids, id_list
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids, id_list
 
 FILE_NAME = re.compile(r"\.(txt|csv|tsv)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 LARGEST_WEIGHT = 1e30  # sums must fit in float32

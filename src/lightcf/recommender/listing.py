@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from lightcf.data import Interactions
-from lightcf.ids import as_arrow, repeated_text
+from lightcf.data.ids import as_arrow, repeated_text
 from lightcf.scorers.ranker import Lists
 
 

@@ -11,11 +11,11 @@ from scipy.sparse import csr_array
 
 from lightcf.data import Interactions
 from lightcf.data.checks import check_test
+from lightcf.data.ids import Ids, as_arrow, id_list, text_array
 from lightcf.errors import LightcfError, UnknownId, whole_number
 from lightcf.evaluation import METRICS, Evaluation, Metric
 from lightcf.evaluation.metrics import named_metric
 from lightcf.evaluation.testing import evaluate
-from lightcf.ids import Ids, as_arrow, id_list, text_array
 from lightcf.recommender.arguments import history_rows, item_rows, user_ids
 from lightcf.recommender.listing import item_columns, list_table, lists_table, neighbours_table, table
 from lightcf.recommender.record import EpochRecord, FitRecord

@@ -58,6 +58,12 @@ class FitRecord:
     tried: dict[str, dict[str, float]] | None = None
     skipped: dict[str, str] | None = None
 
+    def settled(self) -> dict[str, Any]:
+        """Return `settings`, with the chosen `scaling` in place of those that were left open."""
+        return self.settings | {
+            name: value for name, value in (self.scaling or {}).items() if self.settings.get(name) is None
+        }
+
     def as_dict(self) -> dict[str, Any]:
         """Return the record ready for JSON. Apart from `validation`, a field that is None is left out."""
         values = {name: value for name, value in vars(self).items() if value is not None or name == "validation"}

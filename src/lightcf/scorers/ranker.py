@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from lightcf.data import Interactions
 from lightcf.data.events import Events, Labels
 from lightcf.data.feedback import Feedback
+from lightcf.data.ids import Ids, text_array
 from lightcf.errors import LightcfError, whole_number
-from lightcf.ids import Ids, text_array
 from lightcf.scorers.base import Scorer
 from lightcf.scorers.popularity import Counts
 from lightcf.scorers.query import Filter, History, Query, row_spans

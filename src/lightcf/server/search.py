@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lightcf.data import Interactions
+from lightcf.data.ids import Ids
 from lightcf.errors import UnknownId
-from lightcf.ids import Ids
 
 
 def find_users(data: Interactions, text: str, k: int) -> list[dict[str, Any]]:

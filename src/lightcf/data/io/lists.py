@@ -5,10 +5,10 @@ import re
 from os import PathLike
 from typing import Literal
 
+from lightcf.data.ids import Ids, cleaned
 from lightcf.data.io.formats.files import Scratch, plain_file
 from lightcf.data.io.names import USUAL, plain
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids, cleaned
 
 # Names that say they are ids, and words that could as well be one. A first line `book` is always an item.
 HEADERS = {"user": USUAL["user"][0] | {"id"}, "item": USUAL["item"][0] | {"id"}}

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_mask, decoded
 from lightcf.data.events import Events, Labels
+from lightcf.data.ids import TEXT, Ids, as_arrow, text_array
 from lightcf.data.io.formats.table import Table
 from lightcf.data.io.layout.roles import Layout
 from lightcf.data.io.names import AMOUNTS, RATINGS, plain
@@ -22,7 +23,6 @@ from lightcf.data.io.values.weights import WeightColumn
 from lightcf.data.options import ROLES, ReadOptions, hint
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
-from lightcf.ids import TEXT, Ids, as_arrow, text_array
 
 MOST_PENDING = 16
 DETAILS = {"time": "times", "event": "types", "weight": "weights", "basket": "baskets"}

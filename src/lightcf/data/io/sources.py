@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lightcf.data.events import Events, Labels
+from lightcf.data.ids import Ids, text_array
 from lightcf.data.io.folders import find_parts, parquet_parts
 from lightcf.data.io.formats import file_format, file_table
 from lightcf.data.io.formats.files import STANDARD_INPUT, File, Scratch, plain_file
@@ -25,7 +26,6 @@ from lightcf.data.io.values.guests import without_guests
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
-from lightcf.ids import Ids, text_array
 
 
 def locate(source: Any, options: ReadOptions) -> tuple[dict[str, Any], ReadOptions]:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_floats, decoded, distinct, take_or_null
+from lightcf.data.ids import TEXT, Ids, text_array
 from lightcf.data.io.formats import file_table
 from lightcf.data.io.formats.files import Scratch, plain_file
 from lightcf.data.io.formats.frames import frame_table
@@ -19,7 +20,6 @@ from lightcf.data.options import ReadOptions
 from lightcf.data.ordering import run_starts
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
-from lightcf.ids import TEXT, Ids, text_array
 
 
 def read_titles(source: Any, items: Ids, item_column: str, encoding: str | None) -> pa.Array:

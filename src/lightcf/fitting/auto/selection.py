@@ -173,7 +173,7 @@ def _carried_on(build: Build, data: Interactions, config: Config, runtime: Runti
 def _member(build: Build, data: Interactions, metric: NamedMetric, runtime: Runtime, start: WarmStart) -> Fitted:
     """A member with its earlier settings on other data. A trained one goes on from its weights."""
     record = start.record
-    settings = record.settings | (record.scaling or {}) | {"epochs": start.epochs, "metric": metric}
+    settings = record.settled() | {"epochs": start.epochs, "metric": metric}
     model = build(data, configure(record.model, defaults=settings), runtime, start=start)
     release_memory()
     return model.scorer, replace(model.record, label=record.label or record.model)

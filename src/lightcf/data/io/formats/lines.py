@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_numpy
+from lightcf.data.ids import as_arrow, text_array
 from lightcf.data.io.formats.files import File
 from lightcf.data.io.formats.table import Table, loaded_table, preview
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
-from lightcf.ids import as_arrow, text_array
 
 TABLE_SHARE = 0.8  # Where this share of the lines has one width, the rest may be damaged rows.
 

@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from lightcf.data.ids import repeated_text
 from lightcf.data.io.formats.files import File
 from lightcf.data.io.formats.table import BATCH_ROWS, HEAD_ROWS, Table, head_of, reading
 from lightcf.data.options import ReadOptions
 from lightcf.data.report import Report
-from lightcf.ids import repeated_text
 
 NULL_PARTITIONS = "__HIVE_DEFAULT_PARTITION__", "NULL"
 

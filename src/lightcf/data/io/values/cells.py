@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lightcf.data.arrays import distinct
-from lightcf.ids import SPACES, TEXT, text_array
+from lightcf.data.ids import SPACES, TEXT, text_array
 
 # How a missing number or time is spelled.
 MISSING = ["", "-", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"]

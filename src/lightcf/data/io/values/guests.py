@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_mask
 from lightcf.data.events import Events
+from lightcf.data.ids import Ids, canonical, id_list
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
-from lightcf.ids import Ids, canonical, id_list
 
 ZERO = r"0[-0]*(\.0+)?"
 PLACEHOLDER = (

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_floats, as_mask, distinct, is_text
 from lightcf.data.events import Labels
+from lightcf.data.ids import SPACES, TEXT, Ids, as_arrow, id_text, text_array
 from lightcf.data.io.values.guests import PLACEHOLDER
 from lightcf.data.ordering import sort_texts
 from lightcf.errors import LightcfError
-from lightcf.ids import SPACES, TEXT, Ids, as_arrow, id_text, text_array
 
 MANY_ROWS = 300_000  # fewer are numbered by Arrow in less time than it takes to load the kernel
 WHOLE_FLOAT = r"^(-?\d+)\.0+$"

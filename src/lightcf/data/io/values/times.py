@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_floats, as_mask, as_numpy, is_text
+from lightcf.data.ids import TEXT, as_arrow
 from lightcf.data.io.values.cells import cast_or_none, joined, tidied
 from lightcf.data.io.values.dates import parse_dates
 from lightcf.data.io.values.time_numbers import CALENDAR, sample_median, to_seconds
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report, counted
 from lightcf.errors import LightcfError
-from lightcf.ids import TEXT, as_arrow
 
 NUMBER = r"^[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?$"
 DECADE = 3653 * 86400

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_floats, as_mask
+from lightcf.data.ids import TEXT
 from lightcf.data.io.values.cells import cast_or_none, joined, tidied
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
-from lightcf.ids import TEXT
 
 TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 SPELLINGS = {

@@ -1,0 +1,1 @@
+"""Tests that any model, loss, sampler or metric should pass."""

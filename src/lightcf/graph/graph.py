@@ -22,7 +22,15 @@ from lightcf.ops.memory import array, compiled, empty
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """The matrix [[0, R̃], [R̃ᵀ, 0]] over users, then items, in CSR form. `graph @ table` is one layer."""
+    """The normalised user-item graph, as a differentiable operator. `graph @ table` is one layer of propagation.
+
+    Its matrix is A = [[0, R̃], [R̃ᵀ, 0]], where R̃ is R with each entry divided by the roots of its two degrees. Nodes
+    are the users and then the items, so item i is node `users + i`.
+
+    Attributes:
+        matrix: R, the users × items matrix before normalising, as a SciPy array.
+        weights: The entries of A, in an internal order. They have the device and the precision of training.
+    """
 
     matrix: sp.csr_array  # R, before normalising
     orders: tuple[np.ndarray, np.ndarray]  # of the users' rows and the items', on the host
@@ -34,6 +42,7 @@ class Graph:
     def build(
         cls, matrix: sp.csr_array, device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32
     ) -> Graph:
+        """Return the graph of a users × items `matrix` of edge weights, on this device and in this precision."""
         by_user = normalised(matrix)
         by_user.data = torch.from_numpy(by_user.data).to(dtype).numpy()
         by_item, (users, items) = by_user.T.tocsr(), matrix.shape
@@ -69,29 +78,44 @@ class Graph:
 
     @property
     def users(self) -> int:
+        """The number of users."""
         return self.matrix.shape[0]
 
     @property
     def items(self) -> int:
+        """The number of items."""
         return self.matrix.shape[1]
 
     @property
     def nodes(self) -> int:
+        """The number of users and items together."""
         return self.users + self.items
 
     @property
     def pairs(self) -> int:
+        """The number of user-item pairs. Each is two entries of A."""
         return self.matrix.nnz
 
     def sides(self, table: Tensor) -> tuple[Tensor, ...]:
-        """The users' rows and the items'."""
+        """Split a table with a row for each node into the users' rows and the items'."""
         return table.split([self.users, self.items])
 
     def __matmul__(self, table: Tensor) -> Tensor:
+        """Return A · `table`: for each node, the weighted sum of its neighbours' rows."""
         return self.propagate(table, (0, 1))
 
     def propagate(self, table: Tensor, coefficients: Sequence[float], rows: Distinct | None = None) -> Tensor:
-        """Σ coefficients[l] · Aˡ table, or only its `rows`, which saves most of a product each way."""
+        """Return a weighted sum of layers: Σ `coefficients[l]` · Aˡ · `table`.
+
+        Args:
+            table: A row for each node.
+            coefficients: The weight of each layer, from layer 0, which is the table itself.
+            rows: The only nodes whose result is needed, such as `batch.nodes`. That saves most of one product in the
+                forward pass, and in the backward pass.
+
+        Returns:
+            A row for each node, or for each of `rows.values`.
+        """
         if len(table) != self.nodes:
             raise ValueError(f"the graph has {self.nodes} nodes, but the table has {len(table)} rows")
         if rows is not None and len(rows.slots) != self.nodes:  # the kernel trusts them
@@ -102,10 +126,12 @@ class Graph:
         return _Propagate.apply(table, self, coefficients, rows)
 
     def masked(self, mask: Tensor, scale: float) -> Graph:
-        """The graph with some entries zeroed and the others scaled; its structure is shared, not rebuilt.
+        """Return the graph with some entries zeroed and the others scaled. Degrees are not recomputed.
 
-        `mask` has a row for each pair. One column serves both directions; of two, the first keeps the message
-        to the user and the second the message to the item.
+        Args:
+            mask: Booleans with a row for each pair, true to keep it. One column serves both directions. Of two, the
+                first keeps the message to the user, and the second the message to the item.
+            scale: Multiplies the entries that are kept.
         """
         symmetric = mask.shape[1] == 1
         if compiled(self.weights):
@@ -122,7 +148,7 @@ class Graph:
         return replace(self, weights=forward, transposed_weights=backward)
 
     def subgraph(self, mask: Tensor) -> Graph:
-        """A new graph of the pairs that `mask` keeps, normalised by its own degrees."""
+        """Return a new graph, normalised by its own degrees, of the pairs for which the vector `mask` is true."""
         kept = self.matrix.copy()
         kept.data *= mask.cpu().numpy()
         kept.eliminate_zeros()

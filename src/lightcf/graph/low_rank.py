@@ -22,9 +22,9 @@ class LowRankGraph:
         return cls(gather, gather.roll(len(values), 1) * torch.from_numpy(np.tile(values, 2)).to(like))
 
     def summary(self, table: Tensor) -> Tensor:
-        """All that the product needs to know of a table. It is linear, so summaries add up."""
+        """Project a table onto the singular vectors. The result is linear in the table, so summaries can be added."""
         return inner(self.gather, table)
 
     def rows(self, summary: Tensor, rows: Tensor) -> Tensor:
-        """These rows of the product with the summarised table."""
+        """Return these rows of the graph's product with a table, given that table's `summary`."""
         return take(self.spread, rows) @ summary

@@ -84,7 +84,7 @@ class KernelCache(caching.NullCache):
 
 @cache
 def _folders() -> list[Path]:
-    """Never a shared temporary folder, where another user could plant code."""
+    """Return the folders to try for the cache. None is a shared temporary one, where others could plant code."""
     if chosen := numba.config.CACHE_DIR:  # type: ignore[attr-defined]
         return [Path(chosen) / "lightcf"]
     folders = [HERE / "__pycache__"]

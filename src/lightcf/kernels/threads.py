@@ -43,7 +43,7 @@ def limit_threads(threads: int | None) -> Iterator[None]:
 
 @cache
 def _helpers(count: int, _process: int) -> ThreadPoolExecutor:
-    """Keyed by process, because a forked child inherits the pool but not its threads."""
+    """Return the thread pool. It is cached by process, because a forked child inherits a pool but not its threads."""
     return ThreadPoolExecutor(count, "lightcf")
 
 

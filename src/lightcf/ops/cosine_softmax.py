@@ -84,10 +84,16 @@ def cosine_softmax(
     temperature: float,
     kappa: float,
 ) -> Tensor:
-    """The mean over pairs of κ · log Σⱼ exp(cos(user, j) / τ) − cos(user, item) / τ, for rows of `table`.
+    """Return the mean over pairs of κ · log Σⱼ exp(cos(user, j) / τ) − cos(user, item) / τ.
 
-    The `distinct_users` are divided in order among the rows of `negatives`, and each pays for one log-sum-exp.
-    In a process group, the table is this worker's shard, and the workers divide the groups.
+    Args:
+        table: The vectors. In a process group it is this worker's columns, and the workers divide the groups.
+        users: The row of each pair's user.
+        items: The row of each pair's item.
+        distinct_users: `distinct` of `users`. They are divided in order among the groups of negatives.
+        negatives: The rows of the negatives j, as a matrix of groups × negatives.
+        temperature: τ.
+        kappa: κ.
     """
     count = len(distinct_users.values)
     size = -(-count // len(negatives))

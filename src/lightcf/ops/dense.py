@@ -25,7 +25,7 @@ class _Times(Function):
 
 
 def times(table: Tensor, matrix: Tensor) -> Tensor:
-    """`table @ matrix`, for a small matrix."""
+    """Return `table @ matrix`, for a table of many rows and a small matrix."""
     return _Times.apply(table, matrix) if compiled(table) else table @ matrix
 
 
@@ -42,5 +42,5 @@ class _Inner(Function):
 
 
 def inner(left: Tensor, right: Tensor) -> Tensor:
-    """`left.T @ right`, for two tables with the same rows."""
+    """Return the small matrix `left.T @ right`, for two tables with the same number of rows."""
     return _Inner.apply(left, right) if compiled(left) else left.T @ right

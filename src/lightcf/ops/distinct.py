@@ -11,7 +11,17 @@ from lightcf.ops.memory import array, checked, compiled
 
 
 class Distinct(NamedTuple):
-    """`values[inverse]` is the original index. On the portable path repeats stay in `values`, with a count of 0."""
+    """The distinct entries of a vector of row numbers.
+
+    Off the CPU, shapes must not depend on the data, so repeats stay in `values` with a count of 0. Weigh any sum over
+    `values` by `counts`, or by `counts > 0`.
+
+    Attributes:
+        values: The distinct row numbers, in no promised order.
+        counts: How often each occurs, as floats.
+        inverse: For each entry of the original vector, its place in `values`.
+        slots: For each row of the table, its place in `values`, or -1.
+    """
 
     values: Tensor
     counts: Tensor
@@ -20,7 +30,7 @@ class Distinct(NamedTuple):
 
 
 def distinct(index: Tensor, size: int) -> Distinct:
-    """The distinct entries of `index`, which are row numbers below `size`."""
+    """Return the distinct entries of `index`, a vector of row numbers below `size`."""
     index = index.int()
     if compiled(index):
         room = min(len(index), size) + 1

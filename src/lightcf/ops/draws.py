@@ -14,10 +14,11 @@ from lightcf.ops.sampling import portable_distinct_ranks, portable_ranks
 
 
 class Draws:
-    """Random tensors for the device and precision of `like`.
+    """Makes random tensors on the device of training. They repeat with the fit's seed, also after a resume.
 
-    The compiled path draws from `rng`. The portable path uses PyTorch's generator, which the trainer seeds
-    every step.
+    Args:
+        rng: The source on the CPU. Elsewhere it is PyTorch's generator, which the trainer seeds at every step.
+        like: A tensor with the wanted device and precision.
     """
 
     def __init__(self, rng: np.random.Generator, like: Tensor) -> None:
@@ -27,6 +28,7 @@ class Draws:
         return int(self._rng.integers(2**63))
 
     def uniform(self, *shape: int) -> Tensor:
+        """Return a tensor of this shape, uniform in [0, 1)."""
         if not compiled(self._like):
             return torch.rand(shape, dtype=self._like.dtype, device=self._like.device)
         out = empty(*shape)
@@ -34,19 +36,20 @@ class Draws:
         return out
 
     def integers(self, low: int, high: int, count: int) -> Tensor:
+        """Return `count` uniform integers from `low` to `high` − 1."""
         if not compiled(self._like):
             return torch.randint(low, high, (count,), dtype=torch.int32, device=self._like.device)
         return torch.from_numpy(self._rng.integers(low, high, count, np.int32))
 
     def shuffled(self, values: Tensor) -> Tensor:
-        """The values in a random order. It may overwrite them."""
+        """Return a vector's entries in a random order. It may overwrite `values`."""
         if not compiled(self._like):
             return values[torch.randperm(len(values), device=values.device)]
         self._rng.shuffle(values.numpy())
         return values
 
     def ranks(self, sizes: Tensor, users: Tensor) -> Tensor:
-        """For each entry of `users`, a rank below that user's size."""
+        """Return, for each entry u of `users`, a uniform integer from 0 to `sizes[u]` − 1."""
         if not compiled(self._like):
             return portable_ranks(sizes[users])
         out = torch.empty_like(users)
@@ -55,7 +58,7 @@ class Draws:
         return out
 
     def distinct_ranks(self, sizes: Tensor, users: Tensor) -> Tensor:
-        """The same, with no rank twice in a run of one user."""
+        """Return `ranks` without replacement: consecutive entries of one user get different integers."""
         if not compiled(self._like):
             owners, counts = users.unique_consecutive(return_counts=True)
             return portable_distinct_ranks(sizes[owners], counts)
@@ -64,7 +67,7 @@ class Draws:
         return out
 
     def bernoulli(self, keep: float, *shape: int) -> Tensor:
-        """A mask in which each entry is true with probability `keep`."""
+        """Return a mask of this shape in which each entry is true with probability `keep`."""
         if not compiled(self._like):
             return self.uniform(*shape) < keep
         mask = np.empty(shape, np.bool_)
@@ -72,11 +75,11 @@ class Draws:
         return torch.from_numpy(mask)
 
     def dropout(self, table: Tensor, keep: float) -> Tensor:
-        """Zero each entry with probability 1 − `keep`, and scale the others to keep the expectation."""
+        """Return the table with each entry zeroed with probability 1 − `keep`, and the others divided by `keep`."""
         return masked(table, self.bernoulli(keep, *table.shape), 1 / keep)
 
     def exact_count(self, kept: int, *shape: int) -> Tensor:
-        """A mask with exactly `kept` true entries, any choice of them as likely as any other."""
+        """Return a mask of this shape with exactly `kept` true entries, chosen uniformly."""
         size = math.prod(shape)
         if not compiled(self._like):
             return torch.randperm(size, device=self._like.device).view(shape) < kept

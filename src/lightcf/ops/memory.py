@@ -17,19 +17,22 @@ _spare: defaultdict[int, list[np.ndarray]] = defaultdict(list)
 
 
 def compiled(x: Tensor) -> bool:
+    """Whether operations on this tensor take the Numba kernels, as opposed to portable PyTorch."""
     return x.device.type in COMPILED_DEVICES and x.dtype in (torch.float32, torch.int32)
 
 
 def array(x: Tensor) -> np.ndarray:
+    """Return a CPU tensor as a contiguous NumPy array, with no copy if it is contiguous."""
     return x.detach().contiguous().numpy()
 
 
 def vectors(x: Tensor) -> np.ndarray:
+    """Return a table with each row viewed as one SIMD vector, as the kernels take it."""
     return lanes(array(x))
 
 
 def checked(rows: Tensor, size: int) -> Tensor:
-    """The kernels trust their indexes, and a model written elsewhere may get one wrong."""
+    """Return `rows` as int32, or raise `IndexError` if any is outside a table of `size`. Kernels check no bounds."""
     index = array(rows)
     if len(index) and not 0 <= index.min() <= index.max() < size:
         raise IndexError(f"rows {index.min()} to {index.max()} are not all in a table of {size} rows")
@@ -37,7 +40,7 @@ def checked(rows: Tensor, size: int) -> Tensor:
 
 
 def empty(*shape: int) -> Tensor:
-    """A float32 tensor whose memory is reused once it dies: a fresh table's page faults cost as much as a product."""
+    """Return an uninitialised float32 tensor. Large ones reuse freed memory: page faults cost as much as a product."""
     size = math.prod(shape)
     if size < SMALL:
         return torch.empty(shape, dtype=torch.float32)

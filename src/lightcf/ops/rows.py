@@ -59,7 +59,7 @@ class _Take(Function):
 
 
 def take(table: Tensor, rows: Tensor) -> Tensor:
-    """`table[rows]`."""
+    """Return `table[rows]`, for a vector of row numbers. Rows may repeat."""
     return _Take.apply(table, checked(rows, len(table))) if compiled(table) else table.index_select(0, rows)
 
 
@@ -84,7 +84,7 @@ def pair_slopes(table: Tensor, left: Tensor, right: Tensor, factors: Tensor) -> 
 
 
 def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
-    """The dot product of rows `left[n]` and `right[n]`, for each n."""
+    """Return a vector with the dot product of `table[left[n]]` and `table[right[n]]`, for each n."""
     if compiled(table):
         return _PairDots.apply(table, *(checked(rows, len(table)) for rows in torch.broadcast_tensors(left, right)))
     return (take(table, left) * take(table, right)).sum(1)
@@ -118,7 +118,7 @@ class _Normalize(Function):
 
 
 def normalize(table: Tensor) -> Tensor:
-    """Scale each row to unit length; a zero row stays zero."""
+    """Return the table with each row scaled to unit length. A zero row stays zero."""
     return _Normalize.apply(table) if compiled(table) else torch.nn.functional.normalize(table, eps=kernels.SHORTEST)
 
 
@@ -140,7 +140,7 @@ class _SquaredNorm(Function):
 
 
 def squared_norm(table: Tensor, rows: Tensor | None = None) -> Tensor:
-    """The sum of squares of a table, or of `table[rows]`."""
+    """Return the sum of the squares of a table, or of `table[rows]`, as one number. A repeated row counts each time."""
     if compiled(table):
         return _SquaredNorm.apply(table, rows)
     return (table if rows is None else take(table, rows)).square().sum()
@@ -157,7 +157,13 @@ class _Perturb(Function):
 
 
 def perturb(table: Tensor, noise: Tensor, length: float) -> Tensor:
-    """Add each row of `noise`, scaled to `length` and given the signs of the table's row."""
+    """Return the table plus SimGCL's noise. The gradient passes through unchanged.
+
+    Args:
+        table: The vectors.
+        noise: Non-negative numbers of the table's shape, as from `Draws.uniform`. They take the table's signs.
+        length: The length to which each row of the noise is scaled.
+    """
     if compiled(table):
         return _Perturb.apply(table, noise, length)
     return table + length * table.detach().sign() * normalize(noise)

@@ -19,7 +19,7 @@ def owned_items(starts: Tensor, items: Tensor, users: Tensor, ranks: Tensor) -> 
 
 
 def missing_items(starts: Tensor, items: Tensor, users: Tensor, ranks: Tensor) -> Tensor:
-    """The same among those that the user lacks."""
+    """The item of each rank among those that its user lacks. It may overwrite `ranks`."""
     if compiled(ranks):
         parallel_for(
             kernels.missing_items, len(users), *map(array, (starts, items, users, ranks)), work=64 * len(users)

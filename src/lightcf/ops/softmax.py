@@ -86,11 +86,19 @@ def logsumexp(
     skip_own: bool = False,
     ids: Labels | None = None,
 ) -> Tensor:
-    """`(anchors @ candidates.mT / temperature + bias).logsumexp(-1)`, without ever holding the whole matrix.
+    """Return `(anchors @ candidates.mT / temperature + bias).logsumexp(-1)`, without holding the whole matrix.
 
-    `candidates` may have a leading axis of groups. `anchors` then have one too, or are divided in order among
-    the groups. `bias` has a value for each candidate, -inf to leave it out, and gets no gradient. With `skip_own`
-    an anchor leaves out the candidate at its own position or, given `ids` for both, those with its own id.
+    Args:
+        anchors: A vector in each row. If `candidates` has groups, so may they; else they are divided in order among
+            the groups.
+        candidates: A vector in each row, perhaps under a leading axis of groups.
+        temperature: Divides the dot products.
+        bias: A term for each candidate, or -inf to leave it out. It gets no gradient.
+        skip_own: Whether each anchor leaves out the candidate at its own position.
+        ids: An id for each anchor and for each candidate. With them, `skip_own` leaves out those with the anchor's id.
+
+    Returns:
+        One number for each anchor.
     """
     shape, count = anchors.shape[:-1], anchors.shape[:-1].numel()
     candidates = candidates if candidates.dim() == 3 else candidates[None]

@@ -24,9 +24,14 @@ MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css
 
 
 def create_app(model: str | PathLike[str], *, token: str | None = None, poll_seconds: float = 0.5) -> FastAPI:
-    """Load and warm the model file, and return an application that follows it while it runs.
+    """Load a model file, and return a FastAPI application that answers from it.
 
-    With a `token`, requests for data must bear it. Without one, only this machine is answered.
+    During the application's lifespan, a file that replaces the model is loaded and takes over.
+
+    Args:
+        model: The model file.
+        token: The bearer token that requests for data must send. Without one, only loopback requests are answered.
+        poll_seconds: The time between checks of the file.
     """
     check_token(token)
     live = LiveModel(Path(model))

@@ -37,7 +37,7 @@ def check_token(token: str | None) -> None:
 
 
 class Guard:
-    """Plain ASGI middleware, since Starlette's request-level kind costs more than a recommendation."""
+    """Refuses requests that may not ask. It is plain ASGI middleware: Starlette's costs more than a recommendation."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self.app, self.token = app, token
@@ -66,7 +66,10 @@ class Guard:
 
 
 def _is_local(scope: Scope, host_header: str) -> bool:
-    """The name stops a web page whose domain resolves to loopback; the address, an app run on an open interface."""
+    """Whether both the Host header and the listening address are loopback.
+
+    The first keeps out a web page whose domain resolves to loopback. The second guards an app on an open interface.
+    """
     name = re.sub(r":\d+$", "", host_header).strip("[]")
     address, port = scope.get("server") or ("", None)  # a Unix socket has no port
     return is_loopback(name) and (port is None or is_loopback(address))

@@ -15,7 +15,14 @@ log = logging.getLogger("lightcf")
 
 
 def serve(model: str | PathLike[str], *, host: str = "127.0.0.1", port: int = 8000, token: str | None = None) -> None:
-    """Answer requests until interrupted. Port 0 takes any free port."""
+    """Serve a model file over HTTP until interrupted, as `lightcf serve` does.
+
+    Args:
+        model: The model file. It is reloaded when it is replaced.
+        host: The address to listen on. Any but loopback needs a token.
+        port: The port, or 0 for any free one.
+        token: The bearer token that requests for data must send.
+    """
     if token is None and not is_loopback(host):
         raise LightcfError(
             f"Answers reveal what users liked, so listening on {host!r} needs a token. "
@@ -41,5 +48,5 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def http_server(app: FastAPI) -> uvicorn.Server:
-    """There is no access log, because addresses hold ids and histories."""
+    """Return a server for the application. It keeps no access log, because addresses hold ids and histories."""
     return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=10))

@@ -61,7 +61,7 @@ LIST_PARAMETERS = {"users": "user", "history": "history", "only": "only", "exclu
 
 
 def from_query[Asked: Question](kind: type[Asked], request: Request) -> Asked:
-    """FastAPI's own parameter handling would take a good part of a recommendation's time."""
+    """Parse and check a query string. FastAPI's own parsing would take a good part of a recommendation's time."""
     values: dict[str, Any] = dict(request.query_params.multi_items())
     for field, parameter in LIST_PARAMETERS.items():
         if parameter in values and field in kind.model_fields:

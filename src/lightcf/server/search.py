@@ -21,7 +21,7 @@ def find_items(data: Interactions, text: str, k: int) -> list[dict[str, Any]]:
 
 
 def liked_items(data: Interactions, user: str, k: int) -> list[dict[str, Any]]:
-    """Latest first, or heaviest first where there are no times."""
+    """Return up to `k` items that the user liked: latest first, or heaviest first where there are no times."""
     row = data.users.rows([user])[0]
     if row < 0:
         raise UnknownId(f"The model has no user {user!r}. Look for the id at /users.")

@@ -14,7 +14,7 @@ IDLE_SECONDS = 3600
 
 
 def check_writable(path: Path) -> None:
-    """Fail before the work is done, not after."""
+    """Raise `LightcfError` if a file cannot be written here. Call it before the work whose result it will hold."""
     if path.exists() and not path.is_file():
         raise LightcfError(f"Cannot write {path}: it is not a regular file. Give a file name.")
     if not path.parent.is_dir():

@@ -65,7 +65,7 @@ def require_memory(job: str, needed: int, remedy: str) -> None:
 
 
 def release_memory() -> None:
-    """Python's collector goes by the number of objects, not their size, and glibc keeps several models' worth."""
+    """Collect garbage and return freed memory to the system. glibc would keep several models' worth."""
     gc.collect()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

@@ -14,7 +14,7 @@ LEAST_FACTOR, MOST_FACTOR = 1e-9, 1e9
 
 
 class Settings(BaseModel):
-    """Immutable, checked values. A bad one raises `LightcfError`."""
+    """Immutable settings, declared as pydantic fields. A bad value or an unknown name raises `LightcfError`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -33,11 +33,11 @@ class Settings(BaseModel):
             raise LightcfError(f"Setting {name}={problem['input']!r}: {problem['msg']}.") from None
 
     def unused(self) -> dict[str, str]:
-        """The settings that have no effect given the others, each with the reason, such as "without edge_dropout"."""
+        """Return the settings that have no effect given the others, each with why, such as "without edge_dropout"."""
         return {}
 
     def given(self) -> dict[str, Any]:
-        """The values that were passed, as opposed to the defaults."""
+        """Return the settings that were passed, as opposed to left at their defaults."""
         return {name: getattr(self, name) for name in self.model_fields_set}
 
 

@@ -1,4 +1,4 @@
-"""Set up an environment for this Python if needed, then lint, type-check and test. Any arguments go to pytest."""
+"""Set up an environment if needed, then lint, type-check, build the docs and test. Any arguments go to pytest."""
 
 import os
 import subprocess
@@ -30,6 +30,7 @@ def main() -> None:
     run(PYTHON, "-m", "ruff", "format", "--check")
     run(PYTHON, "-m", "mypy")
     run(PYTHON.with_name("lint-imports"))
+    run(PYTHON, "-m", "mkdocs", "build", "--strict")
     run(PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[1:])
 
 

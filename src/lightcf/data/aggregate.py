@@ -37,6 +37,15 @@ def is_positive(events: Events, feedback: Feedback) -> np.ndarray:
     return ~((_rated(events.weights, feedback) if feedback.weighting == "rating" else events.weights) <= 0)
 
 
+def event_strengths(events: Events, feedback: Feedback) -> np.ndarray:
+    """What each event says for its item: 0 unless it is positive, and else 1, or by its type's weight up to about 2."""
+    positive = is_positive(events, feedback)
+    if events.types is None:
+        return positive.astype(np.float32)
+    sizes = _typed_amounts(events, feedback)[1]
+    return (positive * np.log2(1 + 3 * sizes / max(sizes[positive].max(initial=0), 1e-9))).astype(np.float32)
+
+
 def _median(values: np.ndarray) -> float:
     return float(np.median(liked)) if len(liked := values[values > 0]) else 1.0
 

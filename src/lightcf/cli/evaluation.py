@@ -21,7 +21,9 @@ def read_part(source: str | list[str], train: Interactions, part: str, reading: 
     return read_later(source, train, part, **reading)
 
 
-def score(recommender: Recommender, test: Interactions, ks: list[int] | None, metrics: list[str]) -> dict[str, Any]:
-    result = recommender.evaluate(test, k=ks or 20, metrics=metrics)
+def score(
+    recommender: Recommender, test: Interactions, ks: list[int] | None, metrics: list[str], repeats: bool = False
+) -> dict[str, Any]:
+    result = recommender.evaluate(test, k=ks or 20, metrics=metrics, repeats=repeats)
     note(*(f"{text}: {result.counts[name]:,}." for name, text in CAVEATS.items() if result.counts[name]))
     return {"metrics": result, "test": result.counts}

@@ -56,14 +56,16 @@ def evaluate(
     *,
     k: Cutoffs = None,
     metric: Annotated[list[str] | None, Option(help="An installed metric to report too; may repeat.")] = None,
+    repeats: Annotated[
+        bool, Option("--repeats", help="Allow items that the user already has, and count them.")
+    ] = False,
     as_json: Json = False,
     reading: dict[str, Any],
 ) -> None:
     """Score a model on test data."""
     recommender = lightcf.load(model)
-    print_result(
-        score(recommender, read_part(one_source(test), recommender.data, "test", reading), k, metric or []), as_json
-    )
+    held_out = read_part(one_source(test), recommender.data, "test", reading)
+    print_result(score(recommender, held_out, k, metric or [], repeats), as_json)
 
 
 def recommend(

@@ -17,14 +17,16 @@ class Evaluation(dict[str, float]):
         self.counts = counts
 
 
-def evaluate(ranker: Ranker, test: Interactions, ks: list[int], metrics: dict[str, Metric]) -> Evaluation:
+def evaluate(
+    ranker: Ranker, test: Interactions, ks: list[int], metrics: dict[str, Metric], repeats: bool = False
+) -> Evaluation:
     """Mean metrics at each of the ascending `ks`, over the users with a liked pair in `test`, and the coverage."""
     train, sizes = ranker.data, np.diff(test.matrix.indptr)
     rows, wanted = train.users.rows(test.users), test.aligned(test.users, train.items).matrix
     scored, sums = np.flatnonzero(sizes), Counter[str]()
     reached = {k: np.zeros(len(train.items) + 1, bool) for k in ks}  # padding marks the spare last entry
     for users in ranker.blocks(scored, ks[-1]):
-        lists = ranker.rank(rows[users], ks[-1]).items
+        lists = ranker.rank(rows[users], ks[-1], repeats=repeats).items
         for k in ks:
             reached[k][lists[:, :k]] = True
             values = per_user(Ranking.of(lists, wanted[users], sizes[users], k, train), metrics.items())
@@ -37,6 +39,6 @@ def evaluate(ranker: Ranker, test: Interactions, ks: list[int], metrics: dict[st
         "pairs": len(test),
         "unknown_users": int((~ranker.personal[rows[scored]]).sum()),
         "unknown_items": int((~np.append(ranker.liked, False)[columns]).sum()),
-        "seen_pairs": test.aligned(train.users, train.items).matrix.multiply(ranker.seen).nnz,
+        "seen_pairs": 0 if repeats else test.aligned(train.users, train.items).matrix.multiply(ranker.seen).nnz,
     }
     return Evaluation(means | coverage, counts)

@@ -139,7 +139,12 @@ class Recommender(Ranker):
         return table(columns | {"vector": vectors})
 
     def evaluate(
-        self, test: Any, *, k: int | Iterable[int] = 20, metrics: str | Metric | Iterable[str | Metric] = ()
+        self,
+        test: Any,
+        *,
+        k: int | Iterable[int] = 20,
+        metrics: str | Metric | Iterable[str | Metric] = (),
+        repeats: bool = False,
     ) -> Evaluation:
         """Score the model on test data. A user unknown from training gets the fallback, and an unknown item is a miss.
 
@@ -147,6 +152,7 @@ class Recommender(Ranker):
             test: Anything that `lightcf.read` takes.
             k: The length of the lists, or several.
             metrics: Metrics to report besides the built-in ones, by name or as functions.
+            repeats: Whether lists may hold what the user already had, so that a repeated pair can be a hit.
 
         Returns:
             The mean of each metric over the users with a liked test pair.
@@ -157,7 +163,7 @@ class Recommender(Ranker):
         test = read_later(test, self.data, "test")
         check_test(self.data, test)
         more = [metrics] if isinstance(metrics, str) or not isinstance(metrics, Iterable) else metrics
-        return evaluate(self, test, ks, {**METRICS.built_in} | dict(map(named_metric, more)))
+        return evaluate(self, test, ks, {**METRICS.built_in} | dict(map(named_metric, more)), repeats)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file. It replaces only an earlier model, and only once it is whole."""

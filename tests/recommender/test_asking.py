@@ -101,3 +101,11 @@ def test_rows_may_be_any_whole_numbers(shop):
         assert (shop.rank(rows, 3, [True] * 60).items == expected).all()
     assert shop.rank([-1, 0], 3).fallback.tolist() == [True, False]
     assert shop.rank([], 3).items.shape == (0, 3)
+
+
+def test_a_false_in_a_history_leaves_the_other_weights():
+    log = {"user": list("aabbcc"), "item": list("xpyqwp"), "quantity": [1] * 6}
+    model = lightcf.fit(log, "itemknn", preset="paper")
+    answer = model.recommend(history={"x": 5, "y": 1, "w": False})
+    assert answer.equals(model.recommend(history={"x": 5, "y": 1}))
+    assert not answer.equals(model.recommend(history=["x", "y"]))

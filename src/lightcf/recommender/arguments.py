@@ -74,7 +74,10 @@ def history_rows(history: Any, known: Ids, warn: bool) -> tuple[np.ndarray, np.n
     rows = item_rows(history, known, "history", warn)
     if type(history) is list or not isinstance(history, Mapping):
         return rows, None
-    if id_list(history) != id_list(list(history)) or len(rows) != len(history):  # a column, or flags
+    history = {item: weight for item, weight in history.items() if weight is not False and weight is not np.False_}
+    if id_list(history) != id_list(list(history)) or len(rows) != len(history):  # a column
+        return rows, None
+    if all(weight is True or weight is np.True_ for weight in history.values()):  # flags
         return rows, None
     for item, weight in history.items():
         if not isinstance(weight, Real | np.bool_) or not abs(weight) <= LARGEST_WEIGHT:  # type: ignore[operator]

@@ -48,6 +48,17 @@ def test_a_checkpoint_of_0_2_0_resumes_to_the_same_end():
     assert [line["loss"]["total"] for line in model.history] == pytest.approx(EXPECTED["checkpoint"]["losses"], 1e-4)
 
 
+def test_a_checkpoint_of_0_2_0_whose_log_is_now_read_otherwise_names_a_remedy_that_works():
+    shutil.copy(next(SECOND.glob("*.checkpoint")), ".")
+    header, *rows = (SECOND / "ratings.csv").read_text().splitlines()
+    typed = (f"{row},{'view' if number % 2 else 'purchase'}" for number, row in enumerate(rows))
+    Path("typed.csv").write_text("\n".join([f"{header},event", *typed]))
+    with pytest.raises(lightcf.LightcfError, match=r"Finish the fit with 0\.2.*--event-col none"):
+        lightcf.fit("typed.csv", dim=4, max_epochs=6, resume=True)
+    model = lightcf.fit(lightcf.read("typed.csv", event="none"), dim=4, max_epochs=6, resume=True)
+    assert [line["loss"]["total"] for line in model.history] == pytest.approx(EXPECTED["checkpoint"]["losses"], 1e-4)
+
+
 def test_a_study_of_0_2_0_is_not_run_again_and_takes_more_seeds():
     shutil.copytree(SECOND / "study", "study")
     plan = {"settings": {"dim": 4}, "seeds": 2, "epochs": 2, "trials": 2, "baselines": False}

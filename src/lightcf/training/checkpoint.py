@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from lightcf.data.options import hint
 from lightcf.errors import LightcfError
 from lightcf.training.config import UNNAMED_IN_VERSION_1
 from lightcf.util.archive import peek, read_archive, write_archive
@@ -131,6 +132,13 @@ class Checkpoint:
             )
         read_archive(others[0], "checkpoint")  # which reports any damage
         differences = _differences(others[0], self._run) or []
+        if differences == ["other data"] and others[0].stem.count("-") == 1:  # as version 0.2 named its files
+            raise LightcfError(
+                f"{others[0]} has other data, or lightcf 0.2, which wrote it, read this log differently. Finish the "
+                "fit with 0.2, whose model files open here, or start again without resuming. If the log has columns "
+                f"that 0.2 left unread, it also resumes here with {hint('event', 'none')}, {hint('weight', 'none')} "
+                f"or {hint('time', 'none')} for those."
+            )
         raise LightcfError(
             f"A checkpoint resumes only on the same data and settings, and {others[0]} has {', '.join(differences)}. "
             "Repeat the first command, or start again without resuming."

@@ -33,7 +33,32 @@ def _option(text: str) -> Any:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Every option defaults to None, which leaves the choice to the reader."""
+    """How to read a log. Every option defaults to None, which leaves the choice to the reader.
+
+    Attributes:
+        user: The column of user ids: its name in any letter case, or its position from 1.
+        item: The column of item ids, likewise.
+        weight: The column of ratings or amounts, or "none" to read no weights.
+        time: The column of times, or "none".
+        event: The column of event types, such as view and purchase, or "none".
+        basket: The column of orders or visits, or "none".
+        event_weights: The weight of each type of event that is not to have its usual one. None leaves a type out.
+        weighting: What the weights are: "rating", of which the latest stands, or "amount", which add up.
+        min_rating: The lowest rating that is a like. Otherwise a like lies above half the top of the scale.
+        min_count: Keep only users and items with at least this many liked pairs (k-core).
+        titles: A second table, with item ids and their titles.
+        format: "delimited", "lines", "parquet", "jsonl", "excel", "pickle", "sqlite" or "duckdb".
+        separator: The text between columns, or "tab" or "space".
+        header: Whether the first row holds column names.
+        encoding: The encoding of text that is not UTF-8, such as "cp1252". It applies to the titles too.
+        time_format: A `strptime` pattern, such as "%d/%m/%Y". A usual time of day and a zone may follow it.
+        utc_offset: What an ambiguous zone such as IST stands for, as in "+05:30".
+        decimal: The decimal mark of weights: "." or ",".
+        sheet: A workbook's sheet: its name, or its position from 1.
+        table: A database's table or view, or a file in a zip.
+        query: A SELECT statement to read from a SQLite or DuckDB file, instead of a table.
+        guests: The user ids whose rows are left out, as a list or with commas between, or "none" to keep all.
+    """
 
     user: str | int | None = _option("Column of user ids: its name, or its position from 1.")
     item: str | int | None = _option("Column of item ids.")

@@ -7,6 +7,7 @@ from typing import Literal
 
 from lightcf.data.ids import Ids, cleaned
 from lightcf.data.io.formats.files import Scratch, plain_file
+from lightcf.data.io.layout.header import MOST_TITLE_ROWS
 from lightcf.data.io.names import USUAL, plain
 from lightcf.errors import LightcfError
 
@@ -25,6 +26,7 @@ def read_ids(path: str | PathLike[str], role: Literal["user", "item"] = "item", 
     """
     with Scratch() as scratch, plain_file(path, scratch).text(None, "Save it as UTF-8.") as file:
         lines = [raw.strip(" \n") for raw in file if cleaned(raw).strip(PADDING)]
+    lines = _without_preamble(lines, role, known)
     columns = _id_columns(lines[0], role, known, path) if lines else []
     if columns and (separator := re.search(SEPARATOR, lines[0])):
         rows = csv.reader(lines[1:], delimiter=separator[0])
@@ -40,6 +42,20 @@ def read_ids(path: str | PathLike[str], role: Literal["user", "item"] = "item", 
                 f"Keep only the ids, or head them '{role}_id'."
             )
     return ids
+
+
+def _without_preamble(lines: list[str], role: str, known: Ids | None) -> list[str]:
+    """Skip a `sep=` line, and a title or export details above the header. Joined lists have ids there, which stay."""
+    if lines and re.fullmatch(r'"?sep=.?"?[,;\t]*', lines[0], re.IGNORECASE):
+        lines = lines[1:]
+    for start, line in enumerate(lines[:MOST_TITLE_ROWS]):
+        cells = re.split(SEPARATOR, line.rstrip(PADDING))
+        if known and (_unquoted(line) in known or _unquoted(cells[0]) in known):
+            break
+        if HEADERS[role] & set(map(plain, cells)):
+            is_prose = any(re.search(r"[\s:=#,;]", above.rstrip(PADDING)) for above in lines[:start])
+            return lines[start:] if known or is_prose else lines
+    return lines
 
 
 def _id_columns(line: str, role: str, known: Ids | None, path: str | PathLike[str]) -> list[int]:

@@ -16,7 +16,8 @@ from lightcf.data.events import Events, Labels
 from lightcf.data.ids import TEXT, Ids, as_arrow, text_array
 from lightcf.data.io.formats.table import Table
 from lightcf.data.io.layout.roles import Layout
-from lightcf.data.io.names import AMOUNTS, RATINGS, plain
+from lightcf.data.io.names import AMOUNTS, DOUBTFUL, RATINGS, plain
+from lightcf.data.io.values.cells import MISSING
 from lightcf.data.io.values.ids import IdColumn, cleaned_text, whole_floats, without_float_endings
 from lightcf.data.io.values.times import TimeColumn
 from lightcf.data.io.values.weights import WeightColumn
@@ -37,9 +38,20 @@ class Piece:
     export: int
 
 
-def export_events(pieces: list[Piece], known: dict[str, Ids], options: ReadOptions, report: Report) -> list[Events]:
-    """The events of each export, all on the same ids. `known` has the training data's ids, by role."""
+def export_events(
+    pieces: list[Piece], known: dict[str, Ids], expected: set[str], options: ReadOptions, report: Report
+) -> list[Events]:
+    """The events of each export, all on the same ids.
+
+    `known` has the training data's ids, by role. The `expected` roles are those that it or an option has a column for.
+    """
     cells, ends = _loaded(pieces, known, options, report)
+    if "event" in cells:
+        cells["event"] = _without_missing_types(cells["event"], options)
+    for role in _blank_roles(cells, report):
+        if role not in expected:
+            del cells[role], report.choices[role]
+            report.unused.append(report.columns.pop(role))
     spans = [slice(*bounds) for bounds in pairwise([0, *ends])]
     for role in [role for role, column in cells.items() if isinstance(column, Labels) and role != "event"]:
         cells[role] = without_float_endings(cells[role], spans, known.get(role))
@@ -54,7 +66,7 @@ def export_events(pieces: list[Piece], known: dict[str, Ids], options: ReadOptio
         own = [index for index, piece in enumerate(pieces) if piece.export == number]
         span = slice(spans[own[0]].start, spans[own[-1]].stop)
         chosen = span if usable[span].all() else span.start + np.flatnonzero(usable[span])
-        roles = {role for index in own for role in pieces[index].layout.columns}
+        roles = {role for index in own for role in pieces[index].layout.columns if role in cells}
         details = {name: cells[role][chosen] for role, name in DETAILS.items() if role in roles}
         if "times" in details and np.isnan(details["times"]).all():
             del details["times"]
@@ -110,6 +122,23 @@ def _column(role: str, pieces: list[Piece], known: Ids | None, options: ReadOpti
         )
     separators = {piece.table.separator for piece in having if piece.table.separator}
     return WeightColumn(_described(role, report), separators, options, report)
+
+
+def _without_missing_types(types: Labels, options: ReadOptions) -> Labels:
+    """`NULL` and the like are no type, unless they were given a weight."""
+    given = {name.casefold() for name in options.event_weights or ()}
+    is_missing = as_mask(pc.is_in(pc.ascii_lower(types.ids.text), text_array(sorted({*MISSING} - given))))
+    if not is_missing.any():
+        return types
+    return Labels(types.ids, np.where(np.append(is_missing, True)[types.rows], np.int32(-1), types.rows))
+
+
+def _blank_roles(cells: dict[str, Any], report: Report) -> list[str]:
+    """The roles whose column is wholly empty and can be done without. An empty `rating` is more likely a mistake."""
+    roles = ["event"] if "event" in cells and cells["event"].rows.max(initial=-1) < 0 else []
+    if plain(report.columns.get("weight", "")) in DOUBTFUL["weight"] and np.isnan(cells["weight"]).all():
+        roles.append("weight")
+    return roles
 
 
 def _described(role: str, report: Report) -> str:

@@ -59,6 +59,8 @@ USUAL: dict[str, list[set[str]]] = {
     ],
     "title": [{"title"} | _with_suffixes(_ITEMS, "title name"), {"name"}, {"description"}],
 }
+# Names that often stand for something else, as `units` does for kg and pcs. Their cells must bear them out.
+DOUBTFUL = {"weight": _COUNTS, "time": _MOMENTS}
 
 
 @lru_cache(1024)

@@ -23,7 +23,7 @@ from lightcf.data.io.log import Piece, export_events
 from lightcf.data.io.overlap import joined
 from lightcf.data.io.standard import STANDARD_SPLITS, fetch
 from lightcf.data.io.values.guests import without_guests
-from lightcf.data.options import ReadOptions, hint
+from lightcf.data.options import ROLES, ReadOptions, hint
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
 
@@ -72,7 +72,8 @@ def read_events(
                 report.format = table.format
         if not pieces:
             return _no_events(report, is_later=earlier is not None), report
-        events = joined(export_events(pieces, known, options, report), report)
+        expected = {role for role in ROLES if getattr(options, role) or (earlier and role in earlier.choices)}
+        events = joined(export_events(pieces, known, expected, options, report), report)
     if earlier is not None and report.format in ("delimited", "lines") and options.encoding is None:
         _remark_on_encoding(report)
     if report.format == "lines":  # each user has one line, so none stands for many

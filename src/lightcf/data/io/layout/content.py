@@ -73,8 +73,17 @@ def _evident(cells: list[list[str]], given: dict[str, int]) -> dict[str, int]:
     # Ten digits in one of the first columns are as likely an ISBN, unless the numbers after them are no ratings.
     is_rated = _holds(cells[2], r"(10|\d)([.,]\d+)?")
     times = [column for column in times if column > 1 or _holds(cells[column], f"{DATE}|{DAY}") or not is_rated]
+    times = times or [column for column in free if column < 2 and _are_moments(cells[column])]
     types = [column for column in free if holds_event_types(cells[column])]
     return {role: found[-1] for role, found in (("time", times), ("event", types)) if found}
+
+
+def _are_moments(cells: list[str]) -> bool:
+    """Whether these are Unix times since 1990 rather than long ids, which come again or have an ISBN's check digit."""
+    if not _holds(cells, r"(6[4-9]\d{7}|[7-9]\d{8}|1\d{9}(\d{3})*)(\.\d+)?") or len(set(cells)) < 0.9 * len(cells):
+        return False
+    checks = (sum(place * int(digit) for place, digit in enumerate(reversed(cell), 1)) % 11 for cell in cells)
+    return not _holds(cells, r"\d{9,10}") or any(checks)
 
 
 def _holds(cells: list[str], pattern: str) -> bool:

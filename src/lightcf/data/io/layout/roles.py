@@ -7,12 +7,14 @@ from typing import Any
 from lightcf.data.io.formats.table import NESTED, Table, preview
 from lightcf.data.io.layout.content import by_content, holds_event_types, holds_times, suggestion
 from lightcf.data.io.layout.header import find_header
-from lightcf.data.io.names import named, plain, recognised
+from lightcf.data.io.names import DOUBTFUL, named, plain, recognised
+from lightcf.data.io.values.cells import MISSING
 from lightcf.data.options import ROLES, ReadOptions, hint
 from lightcf.data.report import Report, counted
 from lightcf.errors import LightcfError
 
 FLAGS = {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", "y", "n"}
+SHAPES = {"weight": r"[-+−]?[.,]?\d[\d\s.,'’]*([eE][-+]?\d+)?", "time": r".*\d.*"}  # noqa: RUF001
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,9 @@ def _fits(role: str, name: str, cells: list[str]) -> bool:
     """Whether a column's first cells allow a role. A film's `Action` flag and its `type` are no event types."""
     if role in ("event", "basket") and NESTED in cells:
         return False
+    if plain(name) in DOUBTFUL.get(role, ()):
+        filled = [cell for cell in cells if cell.lower() not in MISSING]
+        return 2 * sum(bool(re.fullmatch(SHAPES[role], cell)) for cell in filled) >= len(filled)
     if role == "event" and plain(name) == "type":
         return holds_event_types(cells)
     return role != "event" or plain(name) != "action" or not {cell.lower() for cell in cells} <= FLAGS

@@ -27,7 +27,8 @@ def without_guests(events: Events, options: ReadOptions, report: Report, known: 
         report.conventions["guests_given"] = True
     counts, guests = np.diff(events.starts), report.conventions.get("guests", [])
     if not report.conventions.get("guests_given"):
-        guests = [*guests, *(name for name in _outsized(events.users, counts) if not known or name not in known)]
+        found = _outsized(events.users, counts)
+        guests = [*guests, *(found if known is None else known.unknown([*found, *_newcomers(events.users, known)]))]
     if not guests:
         return events
     report.conventions["guests"] = sorted(set(guests))
@@ -35,6 +36,17 @@ def without_guests(events: Events, options: ReadOptions, report: Report, known: 
     for name, count in zip(events.users.where(is_guest), counts[is_guest], strict=True):
         report.drop(f"rows of the guest id {name!r} (kept by {hint('guests', 'none')})", count)
     return events[~events.per_user(is_guest)]
+
+
+def _newcomers(users: Ids, known: Ids) -> list[str]:
+    """The placeholders of later data, however few their events: small batches would add up to a busy user."""
+    names = list(users.where(as_mask(pc.match_substring_regex(users.text, PLACEHOLDER))))
+    return [name for name in names if not (re.fullmatch(ZERO, name) and _are_numbered(known))]
+
+
+def _are_numbered(users: Ids) -> bool:
+    """Among users who are numbered 1, 2 and so on, 0 may be one more."""
+    return bool(as_mask(pc.match_substring_regex(users.text, "^0*[1-3]$")).any())
 
 
 def _outsized(users: Ids, counts: np.ndarray) -> list[str]:
@@ -45,8 +57,6 @@ def _outsized(users: Ids, counts: np.ndarray) -> list[str]:
     others = counts[~is_placeholder & (counts > 0)]
     busiest, mean = (others.max(), others.mean()) if len(others) else (0, 0)
     bar = max(FEWEST_EVENTS, min(2 * busiest, 10 * mean, counts.sum() // 2 + 1))
-    # Among users who are numbered 1, 2 and so on, 0 may simply be the busiest.
-    is_numbered = as_mask(pc.match_substring_regex(users.text, "^0*[1-3]$")).any()
-    zero_bar = max(FEWEST_EVENTS_OF_ZERO, 5 * busiest if is_numbered else bar) if len(others) >= 3 else np.inf
+    zero_bar = max(FEWEST_EVENTS_OF_ZERO, 5 * busiest if _are_numbered(users) else bar) if len(others) >= 3 else np.inf
     found = zip(users.where(is_placeholder), counts[is_placeholder], strict=True)
     return [name for name, count in found if count >= (zero_bar if re.fullmatch(ZERO, name) else bar)]

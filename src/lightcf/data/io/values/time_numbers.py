@@ -27,6 +27,12 @@ def to_seconds(numbers: np.ndarray, is_date: bool) -> np.ndarray:
     return _in_seconds(numbers) if np.fmax.reduce(numbers, initial=0) > LATEST_SECONDS else numbers
 
 
+def in_whole_microseconds(integers: np.ndarray) -> np.ndarray:
+    """Cut Unix times in nanoseconds as timestamps are cut. As floats, they could round up to the next microsecond."""
+    is_fine = (integers >= int(CALENDAR[0]) * 10**9) & (integers < int(CALENDAR[1]) * 10**9)
+    return np.where(is_fine, integers - integers % 1000, integers) if is_fine.any() else integers
+
+
 def sample_median(numbers: np.ndarray, below: float = np.inf) -> float:
     """The lower median of the numbers `below` a limit, from a sample. NaN if there are none."""
     sample = numbers[:: len(numbers) // SAMPLE + 1]
@@ -38,12 +44,17 @@ def sample_median(numbers: np.ndarray, below: float = np.inf) -> float:
 def _in_seconds(numbers: np.ndarray) -> np.ndarray:
     """Most numbers share a unit. One that is no time in it, but a recent time in another, has that other."""
     median = sample_median(numbers)
-    seconds = numbers / next((unit for unit in UNITS if median / unit <= LATEST_SECONDS), UNITS[-1])
+    seconds = _divided(numbers, next((unit for unit in UNITS if median / unit <= LATEST_SECONDS), UNITS[-1]))
     odd = np.flatnonzero((seconds < CALENDAR[0]) | (seconds >= CALENDAR[1]))
     for unit in UNITS:
-        scaled = numbers[odd] / unit
+        scaled = _divided(numbers[odd], unit)
         seconds[odd] = np.where((scaled >= RECENT) & (scaled < CALENDAR[1]), scaled, seconds[odd])
     return seconds
+
+
+def _divided(numbers: np.ndarray, unit: float) -> np.ndarray:
+    """A float holds microseconds exactly but not nanoseconds, and an instant must come out the same in every unit."""
+    return np.round(numbers / 1e3) / 1e6 if unit == 1e9 else numbers / unit
 
 
 def _convert_serial_days(numbers: np.ndarray, is_date: bool) -> None:

@@ -1,5 +1,6 @@
 """Turning a column into times: seconds since 1970 in UTC, with NaN where one is missing."""
 
+import re
 import time
 
 import numpy as np
@@ -10,14 +11,16 @@ from lightcf.data.arrays import as_floats, as_mask, as_numpy, is_text
 from lightcf.data.ids import TEXT, as_arrow
 from lightcf.data.io.values.cells import cast_or_none, joined, tidied
 from lightcf.data.io.values.dates import parse_dates
-from lightcf.data.io.values.time_numbers import CALENDAR, sample_median, to_seconds
+from lightcf.data.io.values.time_numbers import CALENDAR, in_whole_microseconds, sample_median, to_seconds
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report, counted
 from lightcf.errors import LightcfError
 
 NUMBER = r"^[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?$"
+MONTH = r"(19|20)\d\d(0[1-9]|1[0-2])"
 DECADE = 3653 * 86400
 YEAR_1900 = -2208988800
+ZERO = as_arrow(np.zeros(1, np.int64))[0]
 
 
 class TimeColumn:
@@ -46,6 +49,10 @@ class TimeColumn:
             self._batches.append((as_floats(counts) if counts.null_count else as_numpy(counts)) / 1e6)
         elif pa.types.is_duration(cells.type):
             self._batches.append(as_floats(cells.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6)
+        elif cells.type in (pa.int64(), pa.uint64()):
+            numbers = in_whole_microseconds(as_numpy(pc.coalesce(cells, ZERO.cast(cells.type)))).astype(np.float64)
+            numbers[as_mask(cells.is_null())] = np.nan
+            self._batches.append(numbers)
         else:
             self._batches.append(cells if is_text(cells.type) else as_floats(cells))
 
@@ -69,6 +76,12 @@ class TimeColumn:
     def _seconds(self, numbers: np.ndarray) -> np.ndarray:
         seconds = to_seconds(numbers, self._is_date)
         self._strays += np.count_nonzero(np.isnan(seconds)) - np.count_nonzero(np.isnan(numbers))
+        if self._is_date and 0 < (usual := sample_median(seconds)) < CALENDAR[0] and usual == sample_median(numbers):
+            pattern = "%Y%m" if re.fullmatch(MONTH, f"{usual:.0f}") else "%y%m%d"
+            self._report.remark(
+                f"{self._name} holds numbers such as {usual:.10g}, which are read only as an order. If they are "
+                f"dates, describe their spelling, as in {hint('time_format', pattern)}."
+            )
         return seconds
 
     def _parsed(self, values: pa.Array) -> np.ndarray:
@@ -92,7 +105,7 @@ def _plain(text: pa.Array) -> pa.Array:
     """The cells as numbers or as timestamps if Arrow can read them all so, and else as tidied text."""
     for tidy in (False, True):
         text = tidied(text) if tidy else text
-        for kind in (pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        for kind in (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
             if (converted := cast_or_none(text, kind)) is not None:
                 return converted
     return text

@@ -5,11 +5,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
-from scipy.sparse import csr_array
 
 import lightcf
 from lightcf.cli import run
@@ -49,9 +47,7 @@ def path(request, monkeypatch):
 @pytest.fixture(scope="session")
 def planted():
     """Training and test pairs of 120 users and 60 items in six groups. Users like mostly their own group's items."""
-    same_group = np.arange(120)[:, None] % 6 == np.arange(60) % 6
-    liked = np.random.default_rng(0).random(same_group.shape) < np.where(same_group, 0.8, 0.02)
-    return lightcf.read(csr_array(liked)).split(test=0.25, seed=0)
+    return lightcf.testing.planted()
 
 
 class Outcome(NamedTuple):

@@ -1,103 +1,65 @@
-"""What every registered model must do."""
+"""The built-in parts keep the contracts of `lightcf.testing`, and the built-in models some more."""
 
-import signal
-
-import numpy as np
 import pytest
 import torch
-from scipy.sparse import csr_array
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import lightcf
-from lightcf import losses, samplers
+from lightcf import testing
+from lightcf.evaluation import METRICS
+from lightcf.losses import LOSSES, DirectAU
 from lightcf.models import MODELS, Contrastive, Model
 from lightcf.ops import memory
+from lightcf.samplers import SAMPLERS
 from lightcf.training.trainer import Trainer
 
 TRAINED = [name for name, kind in MODELS.built_in.items() if issubclass(kind, Model)]
 CONTRASTIVE = [name for name, kind in MODELS.built_in.items() if issubclass(kind, Contrastive)]
-SAMPLERS = list(samplers.SAMPLERS.built_in)
-LOSSES = list(losses.LOSSES.built_in)
 
 
 def fit(data, name, **settings):
-    return lightcf.fit(data, name, **({"dim": 8, "epochs": 2} if name in TRAINED else {}) | settings)
+    return lightcf.fit(data, name, **{"dim": 8, "epochs": 2} | settings)
 
 
-def saved(recommender, folder):
-    recommender.save(folder / "model.safetensors")
-    return (folder / "model.safetensors").read_bytes()
+class TestTrainedModels(testing.ModelContract):
+    @pytest.fixture(autouse=True, params=TRAINED)
+    def each(self, request):
+        self.model = MODELS.find(request.param)
+
+    def test_resumes_exactly(self):
+        self.settings = {"batch_size": 128} | ({"candidates": 16} if self.model.name in CONTRASTIVE else {})
+        super().test_resumes_exactly()
 
 
-def is_finite(recommender):
-    return all(np.isfinite(values).all() for values in recommender.scorer.arrays().values())
+class TestOtherModels(testing.ClosedFormContract):
+    @pytest.fixture(autouse=True, params=[name for name in MODELS.built_in if name not in TRAINED])
+    def each(self, request):
+        self.model = MODELS.find(request.param)
+
+    def test_learns_a_planted_pattern(self, device):
+        if self.model is lightcf.Popularity:
+            assert 3 * self.fit().evaluate(testing.planted()[1], k=5)["recall@5"] < self.least_recall
+        else:
+            super().test_learns_a_planted_pattern(device)
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS.built_in if name != "popularity"])
-def test_learns_a_planted_pattern(name, planted, path):
-    train, test = planted
-    settings = {"epochs": 25, "batch_size": 256} if name in TRAINED else {}
-    recall = fit(train, name, device=path, **settings).evaluate(test, k=5)["recall@5"]
-    assert recall > 0.6 > 3 * fit(train, "popularity").evaluate(test, k=5)["recall@5"]
+class TestLosses(testing.LossContract):
+    @pytest.fixture(autouse=True, params=LOSSES.built_in)
+    def each(self, request):
+        self.loss = DirectAU(uniformity=0.5) if request.param == "directau" else LOSSES.find(request.param)
 
 
-@pytest.mark.parametrize("name", MODELS.built_in)
-def test_the_seed_decides_the_model(name, planted, tmp_path):
-    first, again, other = (fit(planted[0], name, seed=seed) for seed in (1, 1, 2))
-    assert saved(first, tmp_path) == saved(again, tmp_path)
-    if name in TRAINED:
-        assert not np.array_equal(first.scorer.items, other.scorer.items)
+class TestSamplers(testing.SamplerContract):
+    @pytest.fixture(autouse=True, params=SAMPLERS.built_in)
+    def each(self, request):
+        self.sampler = SAMPLERS.find(request.param)
+        self.settings = {"batch_users": 32} if "batch" in request.param else {}
 
 
-@pytest.mark.parametrize("name", MODELS.built_in)
-def test_saves_and_loads(name, planted):
-    recommender = fit(planted[0], name, out="model.safetensors")
-    users = planted[0].users
-    assert lightcf.load("model.safetensors").recommend(users).equals(recommender.recommend(users))
-
-
-@pytest.mark.parametrize("name", TRAINED)
-def test_resumes_exactly(name, planted, tmp_path):
-    settings = {"epochs": 3, "batch_size": 128, "edge_dropout": 0.2} | (
-        {"candidates": 16} if name in CONTRASTIVE else {}
-    )
-    whole = saved(fit(planted[0], name, **settings), tmp_path)
-
-    class Interrupt(lightcf.Callback):
-        def on_step(self, run):
-            if run.steps == 8:
-                signal.raise_signal(signal.SIGINT)
-
-    with pytest.raises(KeyboardInterrupt):
-        fit(planted[0], name, callbacks=[Interrupt()], **settings)
-    assert saved(fit(planted[0], name, resume=True, **settings), tmp_path) == whole
-
-
-@pytest.mark.parametrize("preset", [None, "paper"])
-@pytest.mark.parametrize("name", TRAINED)
-def test_survives_isolated_nodes_and_a_batch_of_one(name, preset, path):
-    # The last user and the last item are known only through a dislike, so they have no edge.
-    data = lightcf.read(csr_array(np.array([[1.0, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, -1]])))
-    assert (len(data.users), len(data.items), len(data)) == (3, 4, 4)
-    recommender = fit(data, name, preset=preset, device=path, sampler="interaction", batch_size=1)
-    assert recommender.about["steps"] == 8
-    assert is_finite(recommender)
-    assert recommender.recommend("0")["item"].to_pylist() == ["2"]
-
-
-@pytest.mark.parametrize("name", TRAINED)
-def test_runs_under_every_sampler_and_loss(name, planted, path):
-    settings = [{"preset": "paper", "sampler": sampler} for sampler in SAMPLERS]
-    settings += [{"loss": loss} for loss in LOSSES]
-    models = [fit(planted[0], name, device=path, epochs=1, **each) for each in settings]
-    assert all(map(is_finite, models))
-    assert len({model.history[0]["loss"]["ranking"] for model in models}) == len(settings)
-
-
-@pytest.mark.parametrize("name", TRAINED)
-def test_every_preset_is_valid(name, planted):
-    for preset in MODELS.built_in[name].presets:
-        assert is_finite(fit(planted[0], name, preset=preset, epochs=1))
+class TestMetrics(testing.MetricContract):
+    @pytest.fixture(autouse=True, params=METRICS.built_in)
+    def each(self, request):
+        self.metric = METRICS.find(request.param)
 
 
 @pytest.mark.parametrize("name", CONTRASTIVE)
@@ -126,7 +88,7 @@ class NoReading(TorchDispatchMode):
     ("name", "settings"),
     [(name, {}) for name in TRAINED]
     + [(name, {"preset": "paper", "edge_dropout": 0.2, "edge_mask": "exact"}) for name in TRAINED]
-    + [("lightgcn", {"loss": loss}) for loss in LOSSES],
+    + [("lightgcn", {"loss": loss}) for loss in LOSSES.built_in],
 )
 def test_a_portable_step_never_reads_a_value(name, settings, planted, monkeypatch):
     device, step, steps = "cuda" if torch.cuda.is_available() else "cpu", Trainer.step, []

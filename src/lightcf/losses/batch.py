@@ -7,6 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from lightcf.errors import LightcfError
 from lightcf.ops import Distinct, distinct, distributed, normalize, pair_dots, take
 
 
@@ -74,4 +75,7 @@ class Batch:
 
     def ranking_loss(self, vectors: Tensor) -> Tensor:
         """Return the ranking loss, given the final vectors of `nodes`."""
-        return distributed.count_once(self.loss(vectors, self.local))
+        loss = self.loss(vectors, self.local)
+        if not isinstance(loss, Tensor) or loss.ndim:
+            raise LightcfError(f"The loss {type(self.loss).__name__} must return one number, such as a tensor's mean.")
+        return distributed.count_once(loss)

@@ -18,6 +18,7 @@ from lightcf.models.method import Method
 from lightcf.ops import Draws, squared_norm, take
 from lightcf.util.registry import unknown
 from lightcf.util.settings import MOST_FACTOR
+from lightcf.util.shortcuts import drop_stale_shortcuts
 
 MOST_PAIRS = 2**30 - 1  # the graph numbers both directions of each in 32 bits
 LARGE = 10_000_000  # pairs
@@ -88,9 +89,7 @@ class Model(EdgeDropout, Method):
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        if "encode" in vars(cls):  # the shortcuts that it inherits are for another encoder
-            for name in {"encode_batch", "messages"} - vars(cls).keys():
-                setattr(cls, name, getattr(Model, name))
+        drop_stale_shortcuts(cls, Model, "encode", "encode_batch", "messages")
 
     @abstractmethod
     def encode(self, net: Network) -> Tensor:
@@ -103,7 +102,10 @@ class Model(EdgeDropout, Method):
 
     def encode_batch(self, net: Network, batch: Batch) -> Tensor:
         """Return the final vectors of `batch.nodes`. Override it where they cost less than the whole table."""
-        return take(self.encode(net), batch.nodes.values)
+        vectors = self.encode(net)
+        if not isinstance(vectors, Tensor) or vectors.shape[:-1] != (net.graph.nodes,):  # the kernels trust this
+            raise LightcfError(f"The encode method of {self.name} must return one table: all users, then all items.")
+        return take(vectors, batch.nodes.values)
 
     def initial_weights(self, graph: Graph) -> dict[str, Tensor]:
         """Return everything that is learned. "table" has a row for each node. PyTorch is seeded beforehand."""

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 from lightcf.data import Interactions
 from lightcf.scorers import Scorer
 from lightcf.util.settings import Part
+from lightcf.util.shortcuts import drop_stale_shortcuts
 
 type Presets = dict[str, dict[str, Any]]
 
@@ -79,5 +80,4 @@ class ClosedForm(Method):
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        if "solve" in vars(cls) and "solver" not in vars(cls):  # an inherited shortcut would not know of it
-            cls.solver = ClosedForm.solver  # type: ignore[method-assign]
+        drop_stale_shortcuts(cls, ClosedForm, "solve", "solver")

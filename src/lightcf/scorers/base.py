@@ -12,6 +12,7 @@ from lightcf.kernels.columns import top_of_columns
 from lightcf.kernels.threads import limit_threads, parallel_for
 from lightcf.kernels.tiles import TILE
 from lightcf.scorers.query import Filter, Query, Ranked
+from lightcf.util.shortcuts import drop_stale_shortcuts
 
 FEW = 3  # users; up to this many cost less one by one than as a block
 
@@ -35,8 +36,7 @@ class Scorer(ABC):
         if KINDS.get(cls.kind, cls).__module__ != cls.__module__:
             raise LightcfError(f"{KINDS[cls.kind]!r} already has the kind {cls.kind!r}. Give {cls!r} its own kind.")
         KINDS[cls.kind] = cls
-        if "scores" in vars(cls) and "top_k" not in vars(cls):  # an inherited shortcut would not know of them
-            cls.top_k = Scorer.top_k  # type: ignore[method-assign]
+        drop_stale_shortcuts(cls, Scorer, "scores", "top_k")
 
     @abstractmethod
     def scores(self, query: Query) -> np.ndarray:

@@ -11,6 +11,7 @@ from lightcf.study.sampling import Diagnosis, Samplers
 from lightcf.study.split import Split
 from lightcf.training.config import Config, TrainingConfig, configure, split_part
 from lightcf.util.registry import unknown
+from lightcf.util.settings import Part
 
 NO_SAMPLER = "none"
 SCHEDULED = {"epochs", "max_epochs", "patience", "validation_every"}  # the study's own options set these
@@ -26,6 +27,7 @@ class Cell:
     diagnosis: Diagnosis | None = None  # None for a model that needs no training
     ablates: str | None = None
     is_baseline: bool = False
+    is_matched: bool = False  # whether its users a step follow from its batch size
 
     @property
     def sampler(self) -> str:
@@ -105,7 +107,14 @@ def _under_each_sampler(
     for sampler in plan.samplers if plan.samplers and kind.is_trained else [None]:
         choices = {"metric": plan.metric} | ({} if sampler is None else {"sampler": sampler})
         config = configure(kind, preset, defaults=settings | choices)
-        yield Cell(label, config, frozenset(settings.keys() & _names(config)))
+        arguments = _arguments(settings | choices, config)
+        yield Cell(label, config, frozenset((settings.keys() | arguments) & _names(config)))
+
+
+def _arguments(settings: dict[str, Any], config: Config) -> set[str]:
+    """The settings that were given to a loss or a sampler that came as an object."""
+    parts: dict[type, Part] = {type(part): part for part in settings.values() if isinstance(part, Part)}
+    return {key for key, part, name in config.fields() if type(part) in parts and name in parts[type(part)].given()}
 
 
 def _prepared(cell: Cell, plan: Plan, split: Split, samplers: Samplers) -> Cell:
@@ -113,8 +122,8 @@ def _prepared(cell: Cell, plan: Plan, split: Split, samplers: Samplers) -> Cell:
     config.model.check(split.train)  # now, and not after the other models' runs
     if isinstance(config, TrainingConfig):
         sampler = samplers.matched(config.sampler) if plan.match_pairs else config.sampler
-        config = replace(config, sampler=sampler).adapted(len(split.train))
-        return replace(cell, config=config, diagnosis=samplers.diagnose(sampler))
+        cell = replace(cell, diagnosis=samplers.diagnose(sampler), is_matched=sampler is not config.sampler)
+        return replace(cell, config=replace(config, sampler=sampler).adapted(len(split.train)))
     if not plan.trials:
         return cell
     # Where trained models are tuned, a training-free one is not held to its preset either.

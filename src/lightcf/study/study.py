@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lightcf.errors import LightcfError
 from lightcf.models import Popularity
 from lightcf.study import version_1
 from lightcf.study.cells import Cell, cells_of
@@ -68,8 +69,26 @@ def open_study(
     split = Split(data, plan, test, tested=tested)
     cells = cells_of(plan, split, version_1.former_baseline if store.version_1 else lambda cell: cell)
     schedule = Schedule.of(plan, cells)
+    cells = [schedule.applied(cell, plan) for cell in cells]
+    _check_effects(cells, plan)
     with workers(split, str(device), threads, ray, gpus) as pool:
-        yield Study(plan, split, [schedule.applied(cell, plan) for cell in cells], schedule, store, pool)
+        yield Study(plan, split, cells, schedule, store, pool)
+
+
+def _check_effects(cells: list[Cell], plan: Plan) -> None:
+    """Refuse a setting that every cell with it would ignore."""
+    ignored = [_ignored(cell, plan) for cell in cells]
+    for name in sorted(set().union(*(cell.fixed for cell in cells))):
+        messages = [each.get(name) for cell, each in zip(cells, ignored, strict=True) if name in cell.fixed]
+        if all(messages):
+            raise LightcfError(messages[0])
+
+
+def _ignored(cell: Cell, plan: Plan) -> dict[str, str]:
+    if plan.trials and cell.diagnosis:  # a trial may switch on what the setting is for
+        cell = cell.changed({name: values[-1] for name, values in space_of(cell).items()})
+    sizing = ("batch_size", "steps_per_epoch") if cell.is_matched else ()
+    return {name: message for name, message in cell.config.ignored().items() if name not in sizing}
 
 
 @dataclass

@@ -9,7 +9,7 @@ from optuna.trial import TrialState, create_trial
 
 from lightcf.errors import Diverged
 from lightcf.fitting.build import build
-from lightcf.models import Contrastive
+from lightcf.models import HCCF, MF, Contrastive, HCCFOriginal, LightGCL, LightGCLOriginal
 from lightcf.study.cells import Cell
 from lightcf.study.runs import Abandoned, History, Outcome
 from lightcf.study.split import Split
@@ -23,12 +23,12 @@ from lightcf.training.runtime import Runtime
 type Space = dict[str, tuple[float, float] | list[Any]]
 
 RANDOM_TRIALS, UNPRUNED_TRIALS = 5, 3
-BY_MODEL: dict[str, Space] = {
-    "mf": {"layers": [0]},
-    "lightgcl": {"edge_dropout": [0.0, 0.1, 0.25]},
-    "lightgcl-original": {"edge_dropout": [0.0, 0.1, 0.25]},
-    "hccf": {"edge_dropout": [0.0, 0.25, 0.5]},
-    "hccf-original": {"edge_dropout": [0.0, 0.25, 0.5]},
+BY_MODEL: dict[type, Space] = {
+    MF: {"layers": [0]},
+    LightGCL: {"edge_dropout": [0.0, 0.1, 0.25]},
+    LightGCLOriginal: {"edge_dropout": [0.0, 0.1, 0.25]},
+    HCCF: {"edge_dropout": [0.0, 0.25, 0.5]},
+    HCCFOriginal: {"edge_dropout": [0.0, 0.25, 0.5]},
 }
 
 
@@ -37,13 +37,13 @@ def space_of(cell: Cell) -> Space:
     assert isinstance(cell.config, TrainingConfig)
     model, loss, sampler = cell.config.model, cell.config.loss, cell.config.sampler
     space: Space = {"lr": (3e-4, 0.2), "l2": _around(model.l2, 100) if model.l2 else [0.0, 1e-8, 1e-6, 1e-4]}
-    if hasattr(model, "layers"):
+    if "layers" in type(model).model_fields:
         space["layers"] = [1, 2, 3]
     space |= {model.loss_keywords.get(name, name): values for name, values in loss.search_space.items()}
     space |= sampler.search_space
     if isinstance(model, Contrastive) and model.contrast:
         space |= {"contrast": _around(model.contrast, 30), "temperature": (0.1, 1.0)}
-    space = model.search_space or space | BY_MODEL.get(model.name, {})
+    space = model.search_space or space | next((BY_MODEL[kind] for kind in type(model).__mro__ if kind in BY_MODEL), {})
     return {name: values for name, values in space.items() if name not in cell.fixed and len(values) > 1}
 
 

@@ -36,6 +36,8 @@ class _OnEpoch(Callback):
 
 def as_callbacks(given: Callbacks) -> list[Callback]:
     """Wrap the plain functions among some callbacks."""
-    if not isinstance(given, Sequence) or not all(isinstance(each, Callback) or callable(each) for each in given):
+    if not isinstance(given, Sequence) or not all(
+        isinstance(each, Callback) or (callable(each) and not isinstance(each, type)) for each in given
+    ):
         raise LightcfError(f"callbacks must be a list of functions or lightcf.Callback objects, not {given!r}.")
     return [each if isinstance(each, Callback) else _OnEpoch(each) for each in given]

@@ -42,16 +42,27 @@ class Config:
         return values | {role: name for role, (name, _) in self.choices().items()}
 
     def keywords(self) -> dict[str, Any]:
-        """Return `settings`, with each part that is not built in given as itself, since no name may find it."""
-        built_in = {"loss": LOSSES.built_in, "sampler": SAMPLERS.built_in, "metric": METRICS.built_in}
-        choices = self.choices().items()
-        return self.settings() | {role: part for role, (name, part) in choices if name not in built_in[role]}
+        """Return `settings`, with the loss, the sampler or the metric itself where its name would not find it."""
+        parts = {role: choice for role, (_, choice) in self.choices().items()} | {"metric": self.metric[1]}
+        registries: dict[str, Registry[Any]] = {"loss": LOSSES, "sampler": SAMPLERS, "metric": METRICS}
+        settings = self.settings()
+        return settings | {
+            role: part for role, part in parts.items() if not registries[role].finds(settings[role], part)
+        }
 
     def changed(self, changes: Mapping[str, Any]) -> Config:
         """Return this configuration with some settings changed."""
-        kept = {key: getattr(part, name) for key, part, name in self.fields()}
+        kept = {key: getattr(part, name) for key, part, name in self.fields() if name in part.model_fields_set}
         kept |= {role: choice for role, (_, choice) in self.choices().items()}
         return configure(type(self.model), None, changes, kept)
+
+    def ignored(self) -> dict[str, str]:
+        """Return the settings that are not at their defaults and yet have no effect, each with a message."""
+        return {
+            key: f"{key} has no effect {part.unused()[name]}. Leave it out."
+            for key, part, name in self.fields()
+            if name in part.unused() and getattr(part, name) != type(part).model_fields[name].default
+        }
 
     def fields(self) -> Iterator[tuple[str, Settings, str]]:
         """Yield each setting's keyword, the part that has it, and its name there."""
@@ -130,6 +141,8 @@ def split_part[Kind: Part](part: Any, registry: Registry[type[Kind]], base: type
             f"{example.__name__}, not {part!r}."
         )
     found: Any = kind
+    if missing := sorted(found.__abstractmethods__):
+        raise LightcfError(f"The {registry.kind} {found.__name__} is not complete. Write its {' and '.join(missing)}.")
     registry.check_name(found.name, found)
     return found, part.given() if isinstance(part, Part) else {}
 
@@ -155,13 +168,12 @@ def _made[Kind: Settings](kind: type[Kind], values: dict[str, Any]) -> Kind:
 
 
 def _check_used(config: Config, explicit: dict[str, Any]) -> None:
-    owners = {key: (part, name) for key, part, name in config.fields()}
-    for key in sorted(explicit.keys() - config.choices().keys()):
-        if key not in owners:
-            raise _misplaced(key, config, sorted([*owners, *config.choices()]))
-        part, name = owners[key]
-        if name in part.unused() and getattr(part, name) != type(part).model_fields[name].default:
-            raise LightcfError(f"{key} has no effect {part.unused()[name]}. Leave it out.")
+    known, ignored = {key for key, _, _ in config.fields()} | config.choices().keys(), config.ignored()
+    for key in sorted(explicit):
+        if key not in known:
+            raise _misplaced(key, config, sorted(known))
+        if key in ignored:
+            raise LightcfError(ignored[key])
 
 
 def _misplaced(name: str, config: Config, known: list[str]) -> LightcfError:

@@ -23,7 +23,7 @@ def train(
         with checkpointing(run) as saver, progress_bar(runtime.progress) as bar:
             callbacks = [bar, saver, *runtime.callbacks]
             while run.begin_phase():
-                while run.epoch < run.last_epoch or any(callback.wants_more(run) for callback in callbacks):
+                while run.needs_epoch(callbacks):
                     for _ in range(run.trainer.begin_epoch()):
                         if run.trainer.step():
                             for callback in callbacks:

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -13,12 +14,13 @@ from lightcf.models.base import LARGE
 from lightcf.ops import distributed
 from lightcf.recommender.record import EpochRecord, FitRecord
 from lightcf.scorers import Counts, Vectors
+from lightcf.training.callbacks import Callback
 from lightcf.training.config import TrainingConfig
 from lightcf.training.early_stopping import EarlyStopping
 from lightcf.training.health import diagnose
 from lightcf.training.runtime import Runtime, WarmStart
 from lightcf.training.scaling import Scaling
-from lightcf.training.trainer import Position, Trainer, initial_weights
+from lightcf.training.trainer import Position, Trainer
 from lightcf.training.warm_start import carry_over
 from lightcf.util.machine import release_memory
 
@@ -57,7 +59,7 @@ class Run:
         self.best: Vectors | None = None  # before scaling
         self.start_weights = None
         if start is not None:
-            self.start_weights = carry_over(start, data, initial_weights(config.model, data, runtime.seed))
+            self.start_weights = carry_over(start, data, config.model, runtime.seed)
         self._resumed: tuple[Position, dict[str, np.ndarray]] | None = None
         self._stopped = self._finished = False
 
@@ -100,6 +102,10 @@ class Run:
         if self.phase == "final" or self.best is not None or not self._begin_search():
             self._begin_final()
         return True
+
+    def needs_epoch(self, callbacks: Iterable[Callback]) -> bool:
+        """Return whether the phase goes on. A `stop` overrules a callback that wants more."""
+        return self.epoch < self.last_epoch or (not self._stopped and any(each.wants_more(self) for each in callbacks))
 
     def end_epoch(self) -> None:
         """Record the epoch and, in a search, score it."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from lightcf.data import Interactions
@@ -181,10 +182,10 @@ class Trainer:
         return torch.as_tensor(values, dtype=torch.float32, device=self._device).detach()
 
 
-def initial_weights(model: Model, data: Interactions, seed: int) -> dict[str, np.ndarray]:
-    """The weights that training on `data` would start from."""
+def initial_weights(model: Model, pairs: csr_array, seed: int) -> dict[str, np.ndarray]:
+    """The weights that training on these `pairs` would start from."""
     _seeded(seed, START, 0, torch.device("cpu"))
-    return {name: values.detach().numpy() for name, values in model.initial_weights(Graph.build(data.graph)).items()}
+    return {name: values.detach().numpy() for name, values in model.initial_weights(Graph.build(pairs)).items()}
 
 
 def _seeded(seed: int, stream: int, count: int, device: torch.device) -> np.random.Generator:

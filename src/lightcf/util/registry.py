@@ -41,9 +41,17 @@ class Registry[Entry]:
             ) from None
         for entry_point in offered:  # a model file holds the entry's own name, which may be another
             with suppress(ImportError, AttributeError):
-                if (entry := entry_point.load()).name == name:
+                entry = entry_point.load()
+                if (getattr(entry, "name", None) or entry.__name__.lower()) == name.lower():
                     return entry
         raise unknown(self.kind, name, [*self.built_in, *sorted(offered.names)])
+
+    def finds(self, name: str, entry: object) -> bool:
+        """Whether the name leads back to this entry, or to its class."""
+        try:
+            return self.find(name) in (entry, type(entry))
+        except LightcfError:
+            return False
 
     def check_name(self, name: str, entry: Entry) -> None:
         """Refuse an entry that has a built-in one's name: a model file would bring back the wrong one."""

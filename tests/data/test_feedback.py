@@ -43,6 +43,12 @@ def test_types_are_weighed_and_negative_ones_are_no_likes(likes, column):
         ("purchase purchase dislike", None),
         ("dislike like", 5),
         ("refund purchase", 10),
+        ("dislike purchase cart remove_from_cart", 10),
+        ("purchase refund like cart remove_from_cart", 5),
+        ("purchase" + " remove_from_cart" * 4, 10),
+        ("wishlist remove_from_cart", 3),
+        ("purchase like unlike unlike", 10),
+        ("refund purchase purchase refund", 10),
     ],
 )
 def test_a_negative_event_undoes_what_came_before_it(likes, story, weight):
@@ -57,6 +63,17 @@ def test_quantities_multiply_and_may_be_absent(likes):
 
 def test_a_bad_rating_outweighs_views(likes):
     assert likes("event,rating", "a,view, a,rate,1 b,view, b,rate,5") == {"b": 6}
+
+
+def test_a_rating_of_zero_is_filler_unless_the_event_is_a_rating(likes):
+    assert likes("event,rating", "a,purchase,0 b,view,0 c,rate,5 d,view,0 d,rate,0") == {"a": 10, "b": 1, "c": 5}
+    assert likes("event,rating", "a,purchase,0 b,view,0") == {"a": 10, "b": 1}
+
+
+def test_given_weights_undo_only_their_own_type(likes):
+    rows, weights = "a,buy a,cart a,remove b,buy b,poke b,unpoke", {"cart": 20, "poke": 2, "unpoke": -2}
+    flags = [word for name, weight in weights.items() for word in ("--event", f"{name}={weight}")]
+    assert likes("event", rows, *flags, event_weights=weights) == {"a": 10, "b": 10}
 
 
 def test_a_changed_weight_is_undone_whole(likes):
@@ -83,6 +100,15 @@ def test_inspect_shows_the_weights_of_data_and_of_a_model(cli):
 @pytest.mark.parametrize("stray", [6, 10, 55])
 def test_a_stray_rating_leaves_the_scale_alone(likes, stray):
     assert likes("rating", f"a,1 b,2 c,3 d,4 e,5 f,{stray}") == {"c": 3, "d": 4, "e": 5, "f": 5}
+
+
+def test_several_strays_leave_the_scale_alone(likes):
+    rows = " ".join(f"i{n},{n % 5 + 1}" for n in range(60))
+    assert sorted(likes("rating", f"{rows} a,10 b,55").values()) == [3] * 12 + [4] * 12 + [5] * 14
+
+
+def test_a_stray_rating_among_zeros_and_ones(likes):
+    assert likes("rating", "a,0 b,1 c,1 d,0 e,1 f,5") == {"b": 1, "c": 1, "e": 1, "f": 1}
 
 
 def test_a_stray_rating_on_a_scale_of_ten(likes):

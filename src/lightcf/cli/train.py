@@ -124,6 +124,8 @@ def update(
     reading: dict[str, Any],
 ) -> None:
     """Train a model on from its weights, with new data or fewer users and items."""
+    from lightcf.data.updates import change_of_rules
+
     check_output(
         out, model, *new_data or (), remove_users, remove_items, restore_users, restore_items, reading.get("titles")
     )
@@ -131,7 +133,9 @@ def update(
         raise LightcfError("An update cannot apply --min-count. Fit again for that, or remove ids by list.")
     settings = parse_changes(changes, sampler=sampler, epochs=epochs)
     old = lightcf.load(model)
-    new = read_part(one_source(new_data), old.data, "train", reading) if new_data else None
+    new = (
+        read_part(one_source(new_data), old.data, "train", reading) if new_data else change_of_rules(old.data, reading)
+    )
     options: dict[str, Any] = {"device": device, "threads": threads, "out": out, "resume": resume}
     options |= {"titles": reading.get("titles"), "encoding": reading.get("encoding")}
     for verb, users, items in (("remove", remove_users, remove_items), ("restore", restore_users, restore_items)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lightcf.data.event_types import DISLIKE, PURCHASE
+from lightcf.data.event_types import DISLIKE, PURCHASE, undoing_rules
 from lightcf.data.events import Events
 from lightcf.data.feedback import Feedback
 
@@ -88,7 +88,7 @@ def _rated(ratings: np.ndarray, feedback: Feedback) -> np.ndarray:
 def _typed_amounts(events: Events, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
     """Each event's amount, and the size of its type's weight. A quantity multiplies it, and a bad rating dislikes."""
     assert events.types is not None
-    table = [*(feedback.event_weights[name] or 0 for name in events.types.ids), PURCHASE]
+    table = [*(feedback.event_weights[name] or 0 for name in events.types.ids), feedback.untyped_weight]
     amounts = np.array(table, np.float32)[events.types.rows]
     if events.weights is not None and feedback.weighting == "rating":
         amounts[_rated(events.weights, feedback) <= 0] = DISLIKE
@@ -101,14 +101,39 @@ def _typed_amounts(events: Events, feedback: Feedback) -> tuple[np.ndarray, np.n
 
 
 def _typed_totals(events: Events, feedback: Feedback, starts: np.ndarray) -> np.ndarray:
-    """Up to a pair's last negative event, only events of its weight or more count, and they net to 0 at the least.
+    amounts, sizes = _typed_amounts(events, feedback)
+    if (is_negative := amounts < 0).any():
+        chosen = _each(np.logical_or.reduceat(is_negative, starts), starts, events)
+        amounts[chosen] = _standing(events[chosen], feedback, amounts[chosen], sizes[chosen])
+    return np.maximum(_totals(amounts, starts), 0)
 
+
+def _standing(events: Events, feedback: Feedback, amounts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """`amounts`, with 0 for the events that were undone and for those that undid them.
+
+    A negative event clears the lighter ones before it, and nets off against its own family, down to 0 at the least.
     So views never outweigh a refund, one of two purchases survives it, and what comes later counts afresh.
     """
-    amounts, sizes = _typed_amounts(events, feedback)
-    if not (is_negative := amounts < 0).any():
-        return _totals(amounts, starts)
-    times = np.zeros(len(events), np.float32) if events.times is None else np.fmax(events.times, -1e300)
-    is_later = times > _each(np.maximum.reduceat(np.where(is_negative, times, -np.inf), starts), starts, events)
-    bars = _each(np.maximum.reduceat(sizes * is_negative, starts), starts, events)
-    return np.maximum(_totals(amounts * (~is_later & (sizes >= bars)), starts), 0) + _totals(amounts * is_later, starts)
+    assert events.types is not None
+    rules = undoing_rules({"purchase": PURCHASE} | feedback.event_weights)
+    table = np.array([rules[name] for name in (*events.types.ids, "purchase")], np.float32)
+    families, bars = table[events.types.rows].T
+    if events.weights is not None and feedback.weighting == "rating":
+        bars = np.where(_rated(events.weights, feedback) <= 0, sizes, bars)
+    is_first, is_negative = events.pair_starts(), amounts < 0
+    starts = np.flatnonzero(is_first)
+    times = np.zeros(len(events)) if events.times is None else np.fmax(events.times, -1e300, dtype=np.float64)
+    ends_moment = np.roll(is_first | (times != np.roll(times, 1)), -1)
+
+    def up_to_last(marked: np.ndarray) -> np.ndarray:
+        return times <= _each(np.maximum.reduceat(np.where(marked, times, -np.inf), starts), starts, events)
+
+    for bar in np.unique(bars[is_negative]):
+        amounts[~is_negative & (sizes < bar) & up_to_last(is_negative & (bars == bar))] = 0
+    for family in np.unique(families[is_negative]):
+        own = np.where(families == family, amounts, 0)
+        sums = own.cumsum(dtype=np.float64)
+        balances = np.where(ends_moment, sums - _each(sums[starts] - own[starts], starts, events), np.inf)
+        is_lowest = balances == _each(np.minimum.reduceat(balances, starts), starts, events)
+        amounts[(families == family) & up_to_last(is_lowest & (balances <= 0))] = 0
+    return amounts

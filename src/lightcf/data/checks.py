@@ -7,12 +7,14 @@ from lightcf.data.interactions import Interactions
 from lightcf.errors import LightcfError
 
 FEWEST_SHARED = 0.05
+FEW_IDS = 20  # a quiet day's users and items may all be new
 
 
 def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *, update: bool = False) -> None:
     """Refuse test or update data that shares almost no ids with the model.
 
     In an `update` all the users may be new, or all the items, unless they are known ones in another spelling.
+    So may both, if they are few and would not be known with their columns swapped.
     """
     all_new = 0
     for role, known, ids in (("item", known_items, other.items), ("user", known_users, other.users)):
@@ -24,7 +26,7 @@ def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *,
         twins = [(name, spellings[_loose(name)]) for name in ids.text.to_pylist() if _loose(name) in spellings]
         if len(twins) >= enough:
             theirs, ours = ([twin[side] for twin in twins[:3]] for side in (0, 1))
-        elif update and not all_new:
+        elif update and (not all_new or _is_quiet_day(known_users, known_items, other)):
             all_new += 1
             continue
         else:
@@ -42,6 +44,11 @@ def check_test(train: Interactions, test: Interactions) -> None:
             f"There are no liked pairs to test on in {test.report.source}. Check its ratings, or the split."
         )
     check_shared_ids(train.users, train.items, test)
+
+
+def _is_quiet_day(known_users: Ids, known_items: Ids, batch: Interactions) -> bool:
+    is_swapped = (known_items.rows(batch.users) >= 0).any() and (known_users.rows(batch.items) >= 0).any()
+    return min(len(batch.users), len(batch.items)) < FEW_IDS and not is_swapped
 
 
 def _loose(name: str) -> str:

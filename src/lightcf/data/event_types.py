@@ -8,6 +8,7 @@ from lightcf.errors import LightcfError
 
 PURCHASE = 10.0  # also the weight of an event with no type, in a log where others have one
 DISLIKE = -100.0
+RATING_TYPES = "rate", "rated", "rating", "review"
 
 # A weight, the types that have it, and the types that undo those. None leaves the events out.
 USUAL: list[tuple[float | None, str, str]] = [
@@ -58,6 +59,28 @@ def type_weights(
             f"view is 1, a purchase 10, and 'none' leaves the rows out. Or pass {hint('event', 'none')}."
         )
     return dict(sorted(weights.items(), key=lambda entry: (entry[1] or 0, entry[0])))
+
+
+def undoing_rules(weights: Mapping[str, float | None]) -> dict[str, tuple[int, float]]:
+    """Each type's family, whose events net off, and the weight below which a negative one clears other events.
+
+    A negative type that undoes no type by name joins the lightest family that weighs as much as it does.
+    """
+    sizes = {name: abs(weight or 0) for name, weight in weights.items()}
+    rows = {name: row for row, (_, *groups) in enumerate(USUAL) for name in " ".join(groups).split()}
+    families = {name: rows.get(name, len(USUAL) + place) for place, name in enumerate(weights)}
+    liked = [name for name, weight in weights.items() if (weight or 0) > 0]
+    rules = {}
+    for name, weight in weights.items():
+        family, bar = families[name], sizes[name]
+        if name in rows and USUAL[family][2]:  # whatever its weight, leaving the cart never clears a purchase
+            usual = USUAL[family][0] or 0
+            peers = (each for each in liked if each in rows and (USUAL[rows[each]][0] or 0) >= usual)
+            bar = min([bar, *(sizes[each] for each in peers)])
+        elif (weight or 0) < 0 and (heavier := [each for each in liked if sizes[each] >= bar]):
+            family = families[min(heavier, key=lambda each: (sizes[each], each in rows))]
+        rules[name] = family, bar
+    return rules
 
 
 def _key(text: str) -> str:

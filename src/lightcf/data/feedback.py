@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from lightcf.data.event_types import type_name, type_weights
+from lightcf.data.event_types import PURCHASE, RATING_TYPES, type_name, type_weights
 from lightcf.data.events import Events, Labels
 from lightcf.data.ids import Ids, text_array
 from lightcf.data.io.names import AMOUNTS, RATINGS, plain
@@ -16,7 +16,7 @@ from lightcf.errors import LightcfError
 type Weighting = Literal["none", "amount", "rating"]
 
 SCALES = 5, 10  # the tops of the rating scales on which the lower half are dislikes
-STRAY_SHARE, FEWEST_RATINGS = 0.02, 5  # of this many ratings or more, one or this share may lie above their scale
+STRAY_SHARE, FEWEST_RATINGS = 0.05, 5  # of this many ratings or more, one and this share may lie above their scale
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class Feedback:
     """The rules that turn events into likes.
 
     `weighting` says what the weights are. A rating of `min_rating` or more is a like, or any above 0 if that is None,
-    and one above `top_rating` counts as that. `event_weights` has each event type's weight.
+    and one above `top_rating` counts as that. `event_weights` has each event type's weight, and
+    `untyped_weight` is that of an event with no type among others that have one.
     """
 
     weighting: Weighting = "none"
@@ -32,6 +33,8 @@ class Feedback:
     top_rating: float | None = None
     event_weights: dict[str, float | None] = field(default_factory=dict)
     column: str = ""  # the plain name of the weights
+    untyped_weight: float = PURCHASE
+    given: ReadOptions = field(default=ReadOptions(), compare=False, repr=False)  # the rules that were set by hand
 
     def extended(self, later: Feedback) -> Feedback:
         """These rules, with those of `later` data for the weights and types that they do not cover."""
@@ -41,7 +44,23 @@ class Feedback:
                 f"merged. Name the right column with {hint('weight')}, or read none with {hint('weight', 'none')}."
             )
         weights = later.event_weights | self.event_weights
-        return replace(later if self.weighting == "none" else self, event_weights=weights)
+        rules = later if self.weighting == "none" else self
+        return replace(rules, event_weights=weights, untyped_weight=self.untyped_weight)
+
+    def changed(self, given: ReadOptions) -> Feedback:
+        """These rules, with the lowest like and the weights of types that were `given`."""
+        rules = self
+        if given.min_rating is not None:
+            if self.weighting != "rating":
+                raise LightcfError(f"{hint('min_rating')} needs ratings. Name their column with {hint('weight')}.")
+            rules = replace(rules, min_rating=float(given.min_rating), top_rating=None)
+        if given.event_weights:
+            if not self.event_weights:
+                raise LightcfError(
+                    f"{hint('event_weights')} needs event types. Name their column with {hint('event')}."
+                )
+            rules = replace(rules, event_weights=type_weights([], self.event_weights, given.event_weights, ""))
+        return rules
 
 
 def interpret(
@@ -51,7 +70,8 @@ def interpret(
 
     `earlier` holds the rules of the training data, which later data follows unless an option says otherwise.
     """
-    feedback = earlier or Feedback()
+    given = ReadOptions(min_rating=options.min_rating, event_weights=options.event_weights)
+    feedback = replace(earlier or Feedback(), given=given)
     if events.types is not None:
         events, feedback = _with_types(events, feedback, options, report)
     elif options.event_weights and earlier is None:
@@ -62,7 +82,11 @@ def interpret(
         return replace(events, weights=None), replace(feedback, weighting="none")
     weighting = _weighting(events, feedback, options, report)
     if weighting == "rating":
-        feedback = _with_scale(events.weights[~np.isnan(events.weights)], feedback, options, report)
+        ratings = _without_filler(events.weights, events.types)
+        if np.isnan(ratings).all():
+            return replace(events, weights=None), replace(feedback, weighting="none")
+        events = replace(events, weights=ratings)
+        feedback = _with_scale(ratings[~np.isnan(ratings)], feedback, options, report)
     return events, replace(feedback, weighting=weighting, column=plain(report.columns.get("weight", "")))
 
 
@@ -122,12 +146,21 @@ def _follows(weights: np.ndarray, types: Labels) -> bool:
     return bool((some[types.rows] == weights).all())
 
 
-def _top_of_scale(ratings: np.ndarray) -> float | None:
+def _without_filler(ratings: np.ndarray, types: Labels | None) -> np.ndarray:
+    """Exports put 0 for the rating of a view or a purchase, which means none."""
+    if types is None:
+        return ratings
+    is_other = np.array([*(name not in RATING_TYPES for name in types.ids), False])[types.rows]
+    return np.where(is_other & (ratings == 0), np.float32(np.nan), ratings)
+
+
+def _top_of_scale(ratings: np.ndarray, scales: tuple[int, ...] = SCALES) -> float | None:
     """The highest rating but for a few strays, or None if the scale is not a short one."""
-    strays = max(STRAY_SHARE * len(ratings), 1) if len(ratings) >= FEWEST_RATINGS else 0
-    for scale in SCALES:
-        if np.count_nonzero(ratings > scale) <= strays:
-            return float(ratings.max(where=ratings <= scale, initial=0)) or None
+    positive = np.count_nonzero(ratings > 0)
+    allowed = 1 + STRAY_SHARE * positive if len(ratings) >= FEWEST_RATINGS else 0
+    for scale in scales:
+        if (strays := np.count_nonzero(ratings > scale)) <= allowed and 2 * strays < positive:
+            return float(ratings.max(where=ratings <= scale, initial=0))
     return None
 
 
@@ -136,7 +169,7 @@ def _with_scale(ratings: np.ndarray, earlier: Feedback, options: ReadOptions, re
         return replace(earlier, min_rating=float(options.min_rating), top_rating=None)
     if earlier.weighting == "rating":
         return earlier
-    if (top := _top_of_scale(ratings)) is None:
+    if (top := _top_of_scale(ratings, (1, *SCALES) if ratings.min() < 1 else SCALES)) is None:
         report.remarks.append(
             f"Ratings reach {ratings.max():g}, so any above 0 is a like. {hint('min_rating')} changes that."
         )

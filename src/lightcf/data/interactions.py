@@ -232,8 +232,9 @@ class Interactions:
 
         The rules for likes stay as they are here. `lightcf.update` also remembers what was applied and removed.
         """
-        events = merging.new_events(self.events, later.events)
-        return self.extended(events, self.feedback.extended(later.feedback)).retitled_like(later)
+        feedback = self.feedback.extended(later.feedback)
+        events = merging.new_events(self.events, later.events, ratings=feedback.weighting == "rating")
+        return self.extended(events, feedback).retitled_like(later)
 
     def extended(self, events: Events, feedback: Feedback) -> Self:
         """Add all these events, and work out every pair under `feedback`."""

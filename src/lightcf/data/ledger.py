@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
+import pyarrow.compute as pc
 
 from lightcf.data.ids import Ids, canonical
 
@@ -14,9 +15,9 @@ type Role = Literal["user", "item"]
 
 @dataclass(frozen=True)
 class Ledger:
-    """`batches` are the fingerprints of the batches that had no times, and `removed` salted hashes of ids.
+    """`batches` are digests of the batches that had events with no time or basket, `removed` salted hashes of ids.
 
-    In a model of format version 1, each event up to `merged_until` stands for all of its pair's earlier ones too.
+    `merged_until` is set in a model of format version 1. Its events up to then, or with no time, stand for whole pairs.
     """
 
     batches: tuple[str, ...] = ()
@@ -34,8 +35,13 @@ class Ledger:
         return self._hash(role, name) in self.removed
 
     def barred(self, role: Role, ids: Ids, known: Ids) -> np.ndarray:
-        """Mark those of `ids` that were removed from a model whose ids are now `known`."""
-        barred = (known.rows(ids) < 0) & bool(self.removed)
+        """Mark those of `ids` that were removed from a model whose ids are now `known`.
+
+        Only its exact spelling makes an id known, since `7.0` may stay when `7` is erased.
+        """
+        if not self.removed:
+            return np.zeros(len(ids), bool)
+        barred = ~np.from_dlpack(pc.is_in(ids.text, known.text).cast("uint8")).astype(bool)
         barred[barred] = [self.was_removed(role, name) for name in ids.where(barred)]
         return barred
 

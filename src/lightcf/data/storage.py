@@ -1,11 +1,11 @@
 """`Interactions` as the arrays and the description that a model file holds."""
 
-from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from lightcf.data.event_types import PURCHASE
 from lightcf.data.events import Events, Labels
 from lightcf.data.feedback import Feedback, just_above
 from lightcf.data.ids import Ids, as_arrow, text_array
@@ -13,6 +13,7 @@ from lightcf.data.interactions import Interactions
 from lightcf.data.io.names import plain
 from lightcf.data.ledger import Ledger
 from lightcf.data.report import Report
+from lightcf.data.version_1 import corrected_times
 from lightcf.util.archive import nested, prefixed
 
 LABELS = "types", "baskets"
@@ -35,7 +36,8 @@ def data_arrays(data: Interactions) -> dict[str, np.ndarray]:
 
 def data_description(data: Interactions) -> dict[str, Any]:
     ledger = {name: value for name, value in vars(data.ledger).items() if name != "removed"}
-    return {"feedback": asdict(data.feedback), "reading": data.report.stored(), "ledger": ledger}
+    feedback = {name: value for name, value in vars(data.feedback).items() if name != "given"}
+    return {"feedback": feedback, "reading": data.report.stored(), "ledger": ledger}
 
 
 def restore_data(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Interactions:
@@ -58,7 +60,7 @@ def restore_version_1(description: dict[str, Any], arrays: dict[str, np.ndarray]
 
     user_rows = np.concatenate([np.arange(len(users)).repeat(np.diff(part["starts"])) for part in parts])
     sides = Labels(users, user_rows), Labels(items, joined("items", 0))
-    times = joined("times", np.nan) if "times" in liked or "times" in disliked else None
+    times = corrected_times(joined("times", np.nan)) if "times" in liked or "times" in disliked else None
     weighting, reading = description["weighting"], dict(description["reading"])
     weights = joined("weights", 0)
     is_liked = np.arange(len(weights)) < len(liked["items"])
@@ -71,10 +73,13 @@ def restore_version_1(description: dict[str, Any], arrays: dict[str, np.ndarray]
     if least is not None and least == np.nextafter(float(np.float32(least)), np.inf):
         least = just_above(least)
     column = plain(str(reading["choices"].get("weight", "")))
-    feedback = Feedback(weighting, least if least is not None and least > 0 else None, column=column)
+    least = least if least is not None and least > 0 else None
+    # That version read no types, so a pair with no weight may have been a mere view.
+    untyped_weight = 1.0 if description["weighting"] == "none" else PURCHASE
+    feedback = Feedback(weighting, least, column=column, untyped_weight=untyped_weight)
+    ledger = Ledger(merged_until=0.0 if times is None else float(np.fmax.reduce(times, initial=0)))
     assert values is not None
-    data = Interactions(events, values, feedback, titles, Report(**reading))
-    return data if times is None else replace(data, ledger=Ledger(merged_until=float(np.nanmax(times))))
+    return Interactions(events, values, feedback, titles, Report(**reading), ledger)
 
 
 def _ids_and_titles(arrays: dict[str, np.ndarray]) -> tuple[Ids, Ids, pa.Array | None]:

@@ -1,15 +1,20 @@
 """The changes that an update makes to a model's data. Making one twice is the same as making it once."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from lightcf.data import merging
+from lightcf.data import merging, version_1
 from lightcf.data.checks import check_shared_ids
 from lightcf.data.events import Events
+from lightcf.data.feedback import Feedback
+from lightcf.data.ids import Ids, text_array
 from lightcf.data.interactions import Interactions
-from lightcf.data.ledger import Role
+from lightcf.data.ledger import Ledger, Role
+from lightcf.data.options import ReadOptions
 from lightcf.errors import LightcfError
 
 log = logging.getLogger("lightcf")
@@ -17,8 +22,8 @@ log = logging.getLogger("lightcf")
 
 def with_batch(data: Interactions, batch: Interactions) -> Interactions:
     """Add the events of `batch`, but none that `data` holds and none of a removed user or item."""
-    ledger, source = data.ledger, batch.report.source or "the data"
-    feedback = data.feedback.extended(batch.feedback)
+    ledger, source = _remembering_first_log(data), batch.report.source or "the data"
+    feedback = data.feedback.extended(batch.feedback).changed(batch.feedback.given)
     barred = ledger.barred("user", batch.users, data.users), ledger.barred("item", batch.items, data.items)
     events = batch.events.keeping(~barred[0], ~barred[1]).compact()
     if count := len(batch.events) - len(events):
@@ -28,20 +33,39 @@ def with_batch(data: Interactions, batch: Interactions) -> Interactions:
             f"{count:,}",
         )
     check_shared_ids(data.users, data.items, replace(batch, events=events), update=True)
-    if events.times is None and events.baskets is None and len(events):
-        if batch.fingerprint in (*ledger.batches, data.fingerprint):
-            log.warning("Skipped %s: it has no times, and the same rows were applied before.", source)
-            events = events[np.zeros(len(events), bool)]
+    if (is_loose := merging.is_blank(events, "times", "baskets")).any():
+        digest = merging.digest(batch.events)
+        if digest in ledger.batches or batch.fingerprint in ledger.batches:
+            is_repeat = is_loose & merging.has_pair(data.events, events)  # the others were erased, and are restored
+            if is_repeat.all():
+                log.warning("Skipped %s: it has no times, and the same rows were applied before.", source)
+            events = events[~is_repeat]
         else:
-            ledger = replace(ledger, batches=(*(ledger.batches or [data.fingerprint]), batch.fingerprint))
-    new = merging.new_events(data.events, _after_merged(data, events)).compact()
+            ledger = replace(ledger, batches=(*ledger.batches, digest))
+    held, unmerged = data.events, events
+    if ledger.merged_until is not None:
+        held, unmerged, until = version_1.reconciled(held, events, ledger.merged_until, data.feedback.weighting)
+        ledger = replace(ledger, merged_until=until)
+    is_rated = feedback.weighting == "rating"
+    new = merging.new_events(held, unmerged, ratings=is_rated).compact()
     if count := len(events) - len(new):
         log.info("Left out events that the model already holds: %s.", f"{count:,}")
     if new.times is None and new.baskets is None and len(new) == len(events) and data.weighting == "amount":
-        _warn_of_repeats(data, new, source)
+        _warn_of_repeats(held, new, source)
+    if is_rated:
+        _warn_of_untimed(held, new, source)
     if len(new) or feedback != data.feedback:
-        data = replace(data.extended(new, feedback), ledger=ledger)
+        held, new = _wanted(held, feedback), _wanted(new, feedback) if len(new) else _none_of(held)
+        data = replace(replace(data, events=held).extended(new, feedback), ledger=ledger)
     return data.retitled_like(batch)
+
+
+def change_of_rules(data: Interactions, options: Mapping[str, Any]) -> Interactions | None:
+    """A batch with no events that carries the rules among the reading `options`, or None if they have none."""
+    given = ReadOptions(min_rating=options.get("min_rating"), event_weights=options.get("event_weights") or None)
+    if given == ReadOptions():
+        return None
+    return Interactions.of(_none_of(data.events), replace(data.feedback, given=given))
 
 
 def without_ids(data: Interactions, users: list[str], items: list[str]) -> Interactions:
@@ -50,10 +74,9 @@ def without_ids(data: Interactions, users: list[str], items: list[str]) -> Inter
         return data
     _check_known(data, "user", users)
     _check_known(data, "item", items)
-    ledger = replace(data.ledger, salt=data.ledger.salt or data.fingerprint[:16])
-    if data.events.times is None and not ledger.batches:  # the first log, which the data will no longer equal
-        ledger = replace(ledger, batches=(data.fingerprint,))
-    return replace(data.without(users, items), ledger=ledger.removing("user", users).removing("item", items))
+    ledger = replace(_remembering_first_log(data), salt=data.ledger.salt or data.fingerprint[:16])
+    rest = data.without(_not_yet_removed(data, "user", users), _not_yet_removed(data, "item", items))
+    return replace(rest, ledger=ledger.removing("user", users).removing("item", items))
 
 
 def with_restored(data: Interactions, users: list[str], items: list[str]) -> Interactions:
@@ -64,28 +87,48 @@ def with_restored(data: Interactions, users: list[str], items: list[str]) -> Int
     return replace(data, ledger=ledger)
 
 
-def _warn_of_repeats(data: Interactions, batch: Events, source: str) -> None:
-    if count := np.isin(batch.aligned(data.users, data.items).pair_keys(), data.events.pair_keys()).sum():
+def _remembering_first_log(data: Interactions) -> Ledger:
+    """The ledger, with the log of the first fit among its batches. Format version 1 kept only the pairs of that."""
+    ledger = data.ledger
+    if ledger.batches or not merging.is_blank(data.events, "times", "baskets").any():
+        return ledger
+    return replace(ledger, batches=(merging.digest(data.events) if ledger.merged_until is None else data.fingerprint,))
+
+
+def _not_yet_removed(data: Interactions, role: Role, names: list[str]) -> list[str]:
+    """Erasing `7` a second time must not erase `7.0`."""
+    barred = data.ledger.barred(role, Ids(text_array(names)), data.users if role == "user" else data.items)
+    return [name for name, is_barred in zip(names, barred, strict=True) if not is_barred]
+
+
+def _none_of(events: Events) -> Events:
+    return events[np.zeros(len(events), bool)].compact()
+
+
+def _wanted(events: Events, feedback: Feedback) -> Events:
+    """The events of the types that the rules do not leave out."""
+    if events.types is None:
+        return events
+    is_wanted = [feedback.event_weights[name] is not None for name in events.types.ids]
+    return events[np.array([*is_wanted, True])[events.types.rows]]
+
+
+def _warn_of_untimed(held: Events, batch: Events, source: str) -> None:
+    if held.times is None or not len(untimed := batch[merging.untimed_ratings(batch)]):
+        return
+    timed = held[~merging.is_blank(held, "weights") & ~np.isnan(held.times)]
+    if count := merging.has_pair(timed, untimed).sum():
+        log.warning("Ratings of %s that have no time, so that the pair's timed one stands: %s.", source, f"{count:,}")
+
+
+def _warn_of_repeats(held: Events, batch: Events, source: str) -> None:
+    if count := merging.has_pair(held, batch).sum():
         log.warning(
             "Rows of %s that add to the amount of a known pair: %s. With no times or orders, an export that partly "
             "overlaps an earlier one cannot be told from repeats.",
             source,
             f"{count:,}",
         )
-
-
-def _after_merged(data: Interactions, batch: Events) -> Events:
-    """Leave out the events that a model of format version 1 had merged into its pairs."""
-    until, times = data.ledger.merged_until, data.events.times
-    if until is None or times is None or batch.times is None:
-        return batch
-    merged = data.events[times <= until]
-    if merged.times is None or not len(merged):
-        return batch
-    user_rows, item_rows = (own.rows_in(ids) for own, ids in zip(batch.labels(), (data.users, data.items), strict=True))
-    keys, held = user_rows * np.int64(len(data.items)) + item_rows, merged.pair_keys()
-    latest = held.searchsorted(keys, "right") - 1
-    return batch[~((item_rows >= 0) & (held[latest] == keys) & (np.fmax(batch.times, -np.inf) <= merged.times[latest]))]
 
 
 def _check_known(data: Interactions, role: Role, names: list[str]) -> None:

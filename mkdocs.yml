@@ -52,6 +52,7 @@ nav:
       - models.md
       - auto.md
       - recommending.md
+      - backtesting.md
       - updating.md
       - serving.md
       - studies.md
@@ -73,6 +74,7 @@ nav:
       - reference/metrics.md
       - reference/scorers.md
       - reference/operations.md
+      - reference/backtesting.md
       - reference/studies.md
       - reference/server.md
       - reference/testing.md

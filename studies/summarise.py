@@ -6,8 +6,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pandas as pd
 
+from lightcf.evaluation.statistics import over_seeds
 from lightcf.study.figures import STYLE, colours
-from lightcf.study.statistics import over_seeds
 
 LEVEL = 0.05
 LIGHTGCNS = ["lightgcn", "lightgcn (lr 0.01)"]

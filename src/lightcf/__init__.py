@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lightcf.backtesting import *  # noqa: F403
     from lightcf.data import *  # noqa: F403
     from lightcf.errors import *  # noqa: F403
     from lightcf.evaluation import *  # noqa: F403
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     __version__: str
 
 _EXPORTS = {
+    "backtesting": "Backtest backtest",
     "data": "Events Interactions read read_dataset read_ids sample_shop",
     "errors": "Diverged LightcfError UnknownId",
     "evaluation": "Metric Ranking",

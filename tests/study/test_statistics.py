@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lightcf.study.statistics import difference, differences, holm, over_seeds, winner
+from lightcf.evaluation.statistics import difference, differences, holm, over_seeds, winner
 
 LEVEL = 0.05
 

@@ -7,8 +7,8 @@ import pytest
 
 import lightcf
 from lightcf.data import Dataset
+from lightcf.evaluation.statistics import differences
 from lightcf.study import estimate, tables
-from lightcf.study.statistics import differences
 
 MODELS = ["itemknn", "ease", "gfcf", "bspm", "chebycf"]
 

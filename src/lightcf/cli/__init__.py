@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import lightcf
-from lightcf.cli import query, serve, study, train
+from lightcf.cli import backtest, query, serve, study, train
 from lightcf.cli.display import note, notes_to_stderr
 from lightcf.errors import LightcfError
 
@@ -25,6 +25,7 @@ for command in (
     query.inspect,
     train.fit,
     query.evaluate,
+    backtest.backtest,
     query.recommend,
     query.similar,
     query.explain,

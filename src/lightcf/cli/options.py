@@ -84,6 +84,11 @@ def one_source(arguments: list[str]) -> str | list[str]:
     return arguments[0] if len(arguments) == 1 else arguments
 
 
+def parse_names(lists: list[str] | None) -> list[str] | None:
+    """The names in options such as `--models a,b`, which may repeat."""
+    return [name.strip() for names in lists or [] for name in names.split(",") if name.strip()] or None
+
+
 def parse_changes(changes: list[str] | None, **flags: Any) -> dict[str, Any]:
     """`--set` values, and the `flags` that were passed. The settings themselves turn text into numbers."""
     values: dict[str, Any] = {}

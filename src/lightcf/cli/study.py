@@ -22,6 +22,7 @@ from lightcf.cli.options import (
     Threads,
     one_source,
     parse_changes,
+    parse_names,
     reads_data,
 )
 from lightcf.data.options import flag
@@ -69,7 +70,7 @@ def compare(
     from lightcf.study.report import summary
     from lightcf.study.tables import grid
 
-    options: dict[str, Any] = {"study": study, "samplers": _names(samplers), "seeds": seeds, "trials": trials}
+    options: dict[str, Any] = {"study": study, "samplers": parse_names(samplers), "seeds": seeds, "trials": trials}
     options |= {"preset": preset, "settings": parse_changes(changes), "baselines": baselines, "ablations": ablations}
     options |= {"epochs": epochs, "updates": updates, "max_epochs": max_epochs, "patience": patience, "every": every}
     options |= {
@@ -83,14 +84,14 @@ def compare(
     }
     source = one_source(data) if data else None
     if estimate:
-        left = estimated(source, _names(models), out=out, **options)
+        left = estimated(source, parse_names(models), out=out, **options)
         least, most = left.pop("seconds")
         if left["untimed"]:
             note(f"The estimate leaves out the time of {', '.join(left['untimed'])}.")
         print_result(left | {"least_seconds": round(least), "most_seconds": round(most)}, as_json)
         return
     try:
-        results = lightcf.compare(source, _names(models), out=out, overwrite=overwrite, **options)
+        results = lightcf.compare(source, parse_names(models), out=out, overwrite=overwrite, **options)
     except KeyboardInterrupt:
         note("Stopped. Finished runs are kept: to carry on, repeat the command.")
         raise
@@ -143,7 +144,3 @@ def tune(
     for name, value in reading.items():
         flags.append(flag("no_" * (not value) + name) if type(value) is bool else quote([flag(name), str(value)]))
     print(plain(f"\nTo train it: lightcf fit DATA {' '.join(flags)}"))
-
-
-def _names(lists: list[str] | None) -> list[str] | None:
-    return [name.strip() for names in lists or [] for name in names.split(",") if name.strip()] or None

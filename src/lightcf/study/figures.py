@@ -1,4 +1,4 @@
-"""Each model's learning curves and gradient norms, as SVG."""
+"""Learning curves, gradient norms and scores with their intervals, as SVG."""
 
 import io
 from collections.abc import Callable, Iterable
@@ -11,11 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from lightcf.evaluation.statistics import Estimate
 from lightcf.samplers import SAMPLERS
 from lightcf.study.results import Results, Series
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = "#0072b2", "#e69f00", "#cc79a7", "#009e73", "#d55e00", "#56b4e9", "#000000", "#f0e442"
+MOST_LABELS = 4  # along an axis
 STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "lightcf",
@@ -80,6 +82,25 @@ def _panel(figure: Figure, axes: Axes, title: str, panel: Panel, row: list[Serie
     axes.set_title(title, fontsize=9)
     axes.relim()
     axes.autoscale_view()
+    return _svg(figure)
+
+
+def intervals(title: str, labels: list[str], lines: list[tuple[list[Estimate], str]]) -> bytes:
+    """A panel of coloured lines, each with an estimate and its interval at every label."""
+    places, step = np.arange(len(labels)), -(-len(labels) // MOST_LABELS)
+    with rc_context(STYLE):
+        figure = Figure(figsize=(3.6, 2.6), layout="constrained")
+        axes = figure.add_subplot()
+        for shift, (points, colour) in zip(np.linspace(-0.15, 0.15, len(lines)), lines, strict=True):
+            means, margins = [each.mean for each in points], [each.margin or 0 for each in points]
+            axes.errorbar(places + shift, means, margins, color=colour, marker=".", linewidth=1)
+        axes.set_xticks(places[::step], [label.replace(" ", "\n") for label in labels[::step]])
+        axes.axhline(0, color="grey", linewidth=0.5)
+        axes.set_title(title, fontsize=9)
+        return _svg(figure)
+
+
+def _svg(figure: Figure) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format="svg", metadata={"Date": None})
     return image.getvalue()

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from lightcf.recommender.output import FORMULA
-from lightcf.study.tables import Table
+from lightcf.util.tables import Table
 
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

@@ -16,6 +16,7 @@ from lightcf.study.runs import READINGS
 from lightcf.study.store import FORMAT
 from lightcf.study.verdict import verdict
 from lightcf.util.files import check_writable, is_vacant, replacing
+from lightcf.util.tables import Table
 
 # How each file of a report begins. A table with no rows is an empty line.
 OPENINGS = {
@@ -44,9 +45,9 @@ def summary(results: Results) -> dict[str, Any]:
     }
 
 
-def check_report_folder(out: Path, overwrite: bool) -> None:
+def check_report_folder(out: Path, overwrite: bool, openings: dict[str, str] = OPENINGS) -> None:
     """Refuse a folder in which the report would replace a file that is not from an earlier one."""
-    for name, opening in OPENINGS.items():
+    for name, opening in openings.items():
         if (path := out / name).exists():
             check_writable(path)
         if overwrite or is_vacant(path):
@@ -69,15 +70,25 @@ def write_report(results: Results, out: Path) -> None:
         "tables.tex": "\n".join(map(as_latex, grids)),
         "report.html": _page(results, grids),
     }
+    write_files(files, out)
+
+
+def write_files(files: dict[str, str], out: Path) -> None:
     for name, text in files.items():
         with replacing(out / name) as draft:
             draft.write_text(text, encoding="utf-8", errors="replace", newline="")
 
 
-def _page(results: Results, grids: list[tables.Table]) -> str:
+def render(template: str, **values: Any) -> str:
+    """Fill in a page. All text is escaped."""
     templates = Environment(loader=PackageLoader("lightcf.study"), autoescape=True, undefined=StrictUndefined)
     templates.filters["base64"] = lambda data: b64encode(data).decode()
-    return templates.get_template("report.html").render(
+    return templates.get_template(template).render(**values)
+
+
+def _page(results: Results, grids: list[Table]) -> str:
+    return render(
+        "report.html",
         results=results,
         name=results.plan.data_name,
         verdict=verdict(results),

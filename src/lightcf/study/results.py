@@ -7,12 +7,12 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from lightcf.evaluation.holdout import K
+from lightcf.evaluation.statistics import Difference, Estimate, differences, over_seeds, winner
 from lightcf.study.cells import NO_SAMPLER, Cell
 from lightcf.study.plan import Plan
 from lightcf.study.runs import READINGS, History, Outcome
 from lightcf.study.schedule import Schedule
 from lightcf.study.split import Split
-from lightcf.study.statistics import Difference, Estimate, differences, over_seeds, winner
 
 OWN_SAMPLERS = "own samplers"
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from lightcf.data import Dataset, Interactions, check_shared_ids, read_dataset, read_later
 from lightcf.errors import LightcfError
+from lightcf.evaluation.groups import Groups
 from lightcf.evaluation.holdout import Holdout, K, hold_out
 from lightcf.evaluation.metrics import named_metric
 from lightcf.fitting.build import with_validation_users
@@ -13,22 +14,6 @@ from lightcf.scorers import Scorer
 from lightcf.study.plan import SCORED_USERS, Plan
 
 TEST_SHARE, VALIDATION_SHARE = 0.2, 0.1
-GROUPS = 4
-
-
-class Groups:
-    """Users or items by their number of training pairs, in groups that hold about equal shares of the pairs."""
-
-    def __init__(self, degrees: np.ndarray) -> None:
-        tops = np.unique(
-            np.quantile(degrees, np.arange(1, GROUPS + 1) / GROUPS, weights=degrees, method="inverted_cdf")
-        )
-        self.of = np.searchsorted(tops, degrees)
-        self.names = [f"{low}–{top}" if low < top else f"{top}" for low, top in zip([0, *tops + 1], tops, strict=False)]
-
-    def sums(self, rows: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
-        """Totals by group. Row -1, an unknown user, has no pairs."""
-        return np.bincount(np.append(self.of, 0)[rows], values, len(self.names))
 
 
 class Split:

@@ -2,21 +2,15 @@
 
 from collections.abc import Iterator
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
+from lightcf.evaluation.statistics import over_seeds, spelled
 from lightcf.study.results import Results, Series
 from lightcf.study.runs import READINGS
-from lightcf.study.statistics import over_seeds
 from lightcf.study.tuning import best_trial
-from lightcf.study.verdict import spelled
+from lightcf.util.tables import Table
 
 PARTS = "train", "valid", "test"
-
-
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
 
 
 def grid(results: Results, reading: str, metric: str | None = None) -> Table:

@@ -2,15 +2,9 @@
 
 from collections.abc import Iterator
 
+from lightcf.evaluation.statistics import spelled
 from lightcf.study.results import OWN_SAMPLERS, Results
 from lightcf.study.runs import READINGS
-from lightcf.study.statistics import Difference, Estimate
-
-
-def spelled(value: Estimate | Difference | None) -> str:
-    if value is None:
-        return "diverged"
-    return f"{value.mean:.4f}" + ("" if value.margin is None else f" ± {value.margin:.4f}")
 
 
 def verdict(results: Results) -> list[str]:

@@ -10,6 +10,7 @@ from scipy.optimize import brentq
 from scipy.special import stdtrit
 
 LEAST_EXPONENT = -16  # of a reported p-value
+RESAMPLES = 1000
 
 type Scores = Mapping[int, np.ndarray]  # by seed, each user's value
 
@@ -32,8 +33,31 @@ class Difference(NamedTuple):
     p_holm: float = 1.0
 
 
+def spelled(value: Estimate | Difference | None) -> str:
+    if value is None:
+        return "diverged"
+    return f"{value.mean:.4f}" + ("" if value.margin is None else f" ± {value.margin:.4f}")
+
+
 def over_seeds(values: Sequence[float], level: float) -> Estimate:
     return Estimate(float(np.mean(values)), _margin([_noise(np.array(values))], level) if len(values) > 1 else None)
+
+
+def over_users(users: np.ndarray, values: np.ndarray, level: float, seed: int) -> list[Estimate]:
+    """The mean of each column of `values`, whose rows belong to `users`, with a bootstrap interval.
+
+    Users are drawn with all their rows, because one user's rows are not independent.
+    """
+    _, owners, counts = np.unique(users, return_inverse=True, return_counts=True)
+    if (size := len(counts)) < 2:
+        return [Estimate(float(mean), None) for mean in values.mean(0)]
+    totals, rng = np.column_stack([np.bincount(owners, column) for column in values.T]), np.random.default_rng(seed)
+    draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
+    errors = np.std([drawn @ totals / (drawn @ counts) for drawn in draws], axis=0, ddof=1)
+    return [
+        Estimate(float(mean), _margin([Noise(error, size - 1)], level))
+        for mean, error in zip(values.mean(0), errors, strict=True)
+    ]
 
 
 def difference(first: Scores, second: Scores, level: float) -> Difference:

@@ -124,3 +124,18 @@ def test_a_list_starts_below_its_preamble(lines, expected):
 
 def test_every_option_is_documented():
     assert [option.name for option in fields(ReadOptions) if f" {option.name}: " not in ReadOptions.__doc__] == []
+
+
+@pytest.mark.parametrize("scores", [[6, 8, 10], [3, 5]])
+def test_scores_with_no_dislike_need_no_option(scores):
+    assert read(log("score", *scores)).matrix.data.tolist() == scores
+
+
+def test_an_update_keeps_the_spellings_that_an_earlier_one_was_given(cli):
+    header = "user;item;quantity;date / "
+    lightcf.fit(save(header + "u;a;1;2023-01-01"), "popularity", out="0")
+    given = "--decimal", ",", "--time-format", "%d/%m/%Y"
+    assert cli("update", "0", save(header + "u;b;1,500;02/03/2023"), *given, "--out", "1").status == 0
+    assert cli("update", "1", save(header + "u;c;1.200;01/02/2024"), "--out", "2").status == 0
+    data = lightcf.load("2").data
+    assert (data.matrix.data.tolist(), data.events.times[-1]) == ([1, 1.5, 1200], NEW_YEAR + 31 * 86400)

@@ -130,7 +130,7 @@ def _weighting(events: Events, earlier: Feedback, options: ReadOptions, report: 
         return "rating" if is_score else "amount"
     # Ratings crowd at the top of a short scale, and counts at the bottom of theirs.
     is_high, levels = np.median(values[values > 0]) > top / 2, np.unique(values[values <= top])
-    if is_score and levels[0] > 0 and (not is_high or (1 < len(levels) < 5 and np.diff(levels).max() > 1)):
+    if is_score and 0 < levels[0] <= top / 2 and (not is_high or (1 < len(levels) < 5 and np.diff(levels).max() > 1)):
         raise LightcfError(
             f"{report.source} has scores of {', '.join(f'{level:g}' for level in levels[:6])}. They could be ratings, "
             f"of which the low ones are dislikes, or points for acts such as viewing and buying. Pass "

@@ -1,12 +1,14 @@
 """The account of what a reader found, merged and dropped."""
 
 import logging
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from lightcf.data.options import ReadOptions
+
+SPELLINGS = "decimal", "time_format", "date_order", "utc_offset"
 
 
 def counted(count: int | np.integer, noun: str) -> str:
@@ -44,6 +46,11 @@ class Report:
         if (value := getattr(options, option)) is not None:
             self.conventions[option] = value
         return self.conventions.get(option)
+
+    def settled_by(self, later: Report) -> Report:
+        """This report, with the spellings of numbers and times that it left open and `later` data settled."""
+        settled = {name: later.conventions[name] for name in SPELLINGS if name in later.conventions}
+        return replace(self, conventions=settled | self.conventions)
 
     def notes(self) -> list[str]:
         """The account in sentences."""

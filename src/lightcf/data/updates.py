@@ -57,7 +57,7 @@ def with_batch(data: Interactions, batch: Interactions) -> Interactions:
     if len(new) or feedback != data.feedback:
         held, new = _wanted(held, feedback), _wanted(new, feedback) if len(new) else _none_of(held)
         data = replace(replace(data, events=held).extended(new, feedback), ledger=ledger)
-    return data.retitled_like(batch)
+    return replace(data.retitled_like(batch), report=data.report.settled_by(batch.report))
 
 
 def change_of_rules(data: Interactions, options: Mapping[str, Any]) -> Interactions | None:

@@ -48,6 +48,7 @@ nav:
   - Manual:
       - data.md
       - events.md
+      - time.md
       - training.md
       - models.md
       - auto.md

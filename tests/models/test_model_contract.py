@@ -32,7 +32,7 @@ class TestTrainedModels(testing.ModelContract):
 
 
 class TestOtherModels(testing.ClosedFormContract):
-    @pytest.fixture(autouse=True, params=[name for name in MODELS.built_in if name not in TRAINED])
+    @pytest.fixture(autouse=True, params=[name for name in MODELS.built_in if name not in (*TRAINED, "temporal")])
     def each(self, request):
         self.model = MODELS.find(request.param)
 

@@ -9,7 +9,7 @@ import lightcf
 from lightcf.graph.graph import normalised
 from lightcf.models import MODELS
 
-PERSONAL = [name for name in MODELS.built_in if name != "popularity"]
+PERSONAL = [name for name in MODELS.built_in if name not in ("popularity", "temporal")]
 
 
 @pytest.fixture(scope="module")
@@ -47,9 +47,11 @@ def test_filters_apply_to_a_history_before_the_top_k(model):
     assert items(exclude="8", repeats=True) == ["2"]
 
 
-@pytest.mark.parametrize("arguments", [{}, {"users": "1", "history": ["2"]}])
-def test_a_list_is_for_users_or_for_a_history(model, arguments):
-    with pytest.raises(lightcf.LightcfError, match="either users or history"):
+@pytest.mark.parametrize(
+    "arguments, message", [({}, "Say whom"), ({"users": ["1", "2"], "history": ["2"]}, "one user")]
+)
+def test_a_list_is_for_users_or_for_one_history(model, arguments, message):
+    with pytest.raises(lightcf.LightcfError, match=message):
         model.recommend(**arguments)
 
 

@@ -54,8 +54,8 @@ def test_search_and_history(client, model):
 
 def test_mistakes_are_named(client):
     for path, body, status, cause in (
-        ("/recommend", None, 422, "users or history"),
-        ("/recommend?user=7&history=42", None, 422, "users or history"),
+        ("/recommend", None, 422, "Say whom"),
+        ("/recommend?user=7&user=8&history=42", None, 422, "one user"),
         ("/recommend?user=7&k=0", None, 422, "k: "),
         ("/recommend?user=7&k=1001", None, 422, "1000"),
         ("/recommend?user=7&exlude=42", None, 422, "exlude"),
@@ -101,7 +101,9 @@ def test_the_schema_describes_requests_and_rows(client):
         ("Neighbour", "/similar?item=42"),
         ("Part", "/explain?user=7&item=42"),
     ):
-        assert schema["components"]["schemas"][name]["properties"].keys() == client.get(path).json()[0].keys()
+        assert (
+            schema["components"]["schemas"][name]["properties"].keys() - {"reason"} == client.get(path).json()[0].keys()
+        )
 
 
 def test_the_pages_media_types_do_not_come_from_the_system(client, monkeypatch):

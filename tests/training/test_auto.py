@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 import lightcf
 from lightcf.evaluation.holdout import Holdout
 from lightcf.evaluation.search import coordinate_search
-from lightcf.fitting.auto import reranking
+from lightcf.fitting.auto import cross_fitting
 from lightcf.fitting.auto.candidates import CANDIDATES
-from lightcf.fitting.auto.reranking import cross_fitted
+from lightcf.fitting.auto.cross_fitting import cross_fitted
 from lightcf.scorers.blend import Blend
 from lightcf.training.trainer import Trainer
 
@@ -131,7 +131,7 @@ def test_the_reranker_finds_a_real_signal_and_is_not_credited_for_noise(signal_s
 
 
 def test_fixed_weights_are_added_to_what_the_reranker_learns(monkeypatch):
-    monkeypatch.setattr(reranking, "STEPS", 5)
+    monkeypatch.setattr(cross_fitting, "STEPS", 5)
     items, features = (
         np.tile(np.arange(30, dtype=np.int32), (40, 1)),
         np.random.default_rng(0).random((40, 30, 6), "f4"),

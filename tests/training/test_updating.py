@@ -42,7 +42,7 @@ def test_repeated_updates_keep_their_length(old):
     assert lightcf.update(lightcf.update(old, pairs("a 1")), pairs("b 2")).about["epochs"] == 6
 
 
-@pytest.mark.parametrize("name", MODELS.built_in)
+@pytest.mark.parametrize("name", [name for name in MODELS.built_in if name != "temporal"])
 def test_every_model_updates_through_its_file(name, planted, cli):
     settings = {"dim": 8, "epochs": 1} if "dim" in MODELS.built_in[name].model_fields else {}
     lightcf.fit(

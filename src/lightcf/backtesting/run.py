@@ -14,6 +14,7 @@ from lightcf.backtesting.results import DEFAULT, Backtest, Trial
 from lightcf.backtesting.rivals import BUY_AGAIN, SIMPLE, simple_rival
 from lightcf.backtesting.windows import Window, rolling_windows
 from lightcf.data import Interactions, read
+from lightcf.data.horizons import DAY
 from lightcf.errors import LightcfError, whole_number
 from lightcf.evaluation.holdout import K
 from lightcf.fitting import fit
@@ -90,7 +91,7 @@ def _trial(name: str, window: Window, before: Window | None, seed: int, progress
         scorer, half_life = simple_rival(name, window, before)
         ranker = Ranker(past, scorer)
     elif name == DEFAULT:
-        ranker = fit(past, seed=seed, progress=progress)
+        ranker = fit(past, horizon=(window.end - window.start) / DAY, seed=seed, progress=progress)
     else:
         ranker = fit(past, name, seed=seed, progress=progress)
     seconds = time.perf_counter() - began

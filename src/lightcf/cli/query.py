@@ -71,7 +71,9 @@ def evaluate(
 def recommend(
     model: ModelFile,
     user: Annotated[list[str] | None, Option(help="A user's id; may repeat.")] = None,
-    history: Annotated[list[str] | None, Option(help="An item that a new user liked; may repeat.")] = None,
+    history: Annotated[
+        list[str] | None, Option(help="An item that the user liked lately, oldest first; may repeat.")
+    ] = None,
     everyone: Annotated[bool, Option("--all", help="Every user in the model.")] = False,
     k: Length = 10,
     only: Only = None,
@@ -82,8 +84,8 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """List the best items for users."""
-    if bool(user) + bool(history) + everyone != 1:
-        raise LightcfError("Say whom the lists are for: one of --user ID, --history ITEM and --all.")
+    if bool(user or history) == everyone:
+        raise LightcfError("Say whom the lists are for: --user ID, --history ITEM, both, or --all.")
     if out is not None:
         _check_table(out, ["user", "item", "score", "rank", "fallback"], overwrite, model, only, exclude)
     recommender = lightcf.load(model)
@@ -125,7 +127,7 @@ def explain(
 ) -> None:
     """Name the history items behind a user's score for an item."""
     table = lightcf.load(model).explain(user, item)
-    note(f"These parts add up to the score, {sum(table['contribution'].to_pylist()):.4f}. The last is the user's own.")
+    note(f"These parts add up to the score, {sum(table['contribution'].to_pylist()):.4f}. The last is the rest.")
     print_tables([table], as_json)
 
 

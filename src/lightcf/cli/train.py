@@ -33,23 +33,23 @@ Resume = Annotated[bool, Option("--resume", help="Carry on from this command's c
 
 
 def demo(as_json: Json = False) -> None:
-    """Train on a built-in sample shop, score against popularity and show some lists."""
-    shop = lightcf.sample_shop()
-    train, test = shop.split(test=0.2, seed=0)
+    """Learn from a sample shop's past, score on what its customers bought next, and show some lists."""
+    shop = lightcf.sample_shop(dated=True)
+    train, test = shop.split(test=0.1, by="time")
     note(
         f"A synthetic shop, made up for this demo: {len(shop.users):,} customers, {len(shop.items):,} products and "
         f"{len(shop):,} purchases.",
-        "Training on 80% of the purchases. The first run also compiles the kernels, which takes some seconds.",
+        "Training on the first 90% of them. The first run also compiles the kernels, which takes some seconds.",
     )
-    recommenders = {name: lightcf.fit(train, name) for name in ("lightgcn", "popularity")}
+    recommenders = {name or "default": lightcf.fit(train, name) for name in (None, "lightgcn", "popularity")}
     metrics = {name: recommender.evaluate(test) for name, recommender in recommenders.items()}
     customers = shop.users.text[:3].to_pylist()
-    lists = {name: recommenders["lightgcn"].recommend(name, k=5) for name in customers}
+    lists = {name: recommenders["default"].recommend(name, k=5) for name in customers}
     if as_json:
         rows = [row for table in lists.values() for row in table.to_pylist()]
         print_result({"synthetic": True, "metrics": metrics, "recommendations": rows}, as_json)
         return
-    print("\nOn the other 20% of the synthetic purchases:")
+    print("\nOn the last 10% of the synthetic purchases:")
     shown = ["recall@20", "ndcg@20"]
     print_rows([["model", *shown], *([name, *(values[key] for key in shown)] for name, values in metrics.items())])
     for row, (name, table) in enumerate(lists.items()):
@@ -64,7 +64,15 @@ def fit(
     *,
     out: Annotated[Path | None, Option(help="The model file to write.  [default: a new name]")] = None,
     test: Annotated[str | None, Option(help="Test data to score the finished model on.")] = None,
-    model: Annotated[str, Option(help="The model's name.")] = "lightgcn",
+    goal: Annotated[
+        str | None,
+        Option(help="What the lists are for: upcoming, next or missing.  [default: upcoming, if the log has times]"),
+    ] = None,
+    horizon: Annotated[
+        str | None,
+        Option(help="How far ahead to look, such as 14d.  [default: the span of the last tenth of the events]"),
+    ] = None,
+    model: Annotated[str | None, Option(help="Fit exactly this model, such as lightgcn.")] = None,
     preset: Preset = None,
     sampler: SamplerName = None,
     metric: MetricName = None,
@@ -86,7 +94,7 @@ def fit(
     from lightcf.training.config import configure
 
     settings = parse_changes(changes, sampler=sampler, metric=metric, epochs=epochs, budget=budget)
-    config = configure(model, preset, settings)  # a mistake shows before the data is read
+    config = configure(model or "lightgcn", preset, settings)  # a mistake shows before the data is read
     out = out or unused_name(config.model.name)
     check_output(out, *data, test, reading.get("titles"))
     dataset = lightcf.read_dataset(one_source(data), **reading)
@@ -94,6 +102,7 @@ def fit(
     if held_out is not None:
         check_test(dataset.train, held_out)
     options: dict[str, Any] = {"preset": preset, "seed": seed, "device": device, "out": out, "resume": resume}
+    options |= {"goal": goal, "horizon": horizon}
     with distributed.process_group(), limit_threads(threads), resumable():
         recommender = lightcf.fit(dataset.train, model, valid=dataset.valid, **options, **settings)
         if distributed.is_main():

@@ -39,6 +39,7 @@ class Interactions:
     report: Report = field(default_factory=Report)
     ledger: Ledger = field(default_factory=Ledger)
     unfiltered: Interactions | None = None  # what `min_count` was applied to
+    goal: splits.Goal | None = None  # of a split's training part: what the split tests
 
     def __post_init__(self) -> None:
         if not isinstance(self.events, Events):
@@ -188,14 +189,18 @@ class Interactions:
         if by == "time" and self.unfiltered is not None:  # who has enough pairs must not depend on the future
             past, future = self.unfiltered.split(test, by=by)
             core = past.k_core(self.report.min_count or 1).aligned(past.users, past.items)
-            return self._with(core.events), self._with(future.events)
+            return replace(self._with(core.events), goal="upcoming"), self._with(future.events)
         if by == "time" or isinstance(test, date):
             is_test = splits.later_events(self.events, is_positive(self.events, self.feedback), test)
         elif by == "last":
             is_test = splits.latest_events(self.events, is_positive(self.events, self.feedback), test, rng)
         else:
             is_test = splits.random_pairs(self.events, self.values > 0, test, rng)
-        return self._with(self.events[~is_test]), self._with(self.events[is_test])
+        return replace(self.where(~is_test), goal=splits.GOALS[by]), self.where(is_test)
+
+    def where(self, kept: np.ndarray) -> Self:
+        """The data of the events that a boolean mask marks, with all the ids."""
+        return self._with(self.events[kept])
 
     def aligned(self, users: Ids, items: Ids) -> Self:
         """The same data on other ids, without the events whose user or item is not there."""

@@ -62,7 +62,7 @@ def read_dataset(source: Any, **options: Unpack[ReadKeywords]) -> Dataset:
             remark = f"The {later_name} part shares {counted(overlap, 'pair')} with the {name} part."
             later.report.remarks.append(remark)
             log.warning("%s", remark)
-    return Dataset(**parts)
+    return Dataset(**parts | {"train": replace(train, goal="missing")} if len(parts) > 1 else parts)
 
 
 def read_later(source: Any, train: Interactions, part: str, **options: Any) -> Interactions:

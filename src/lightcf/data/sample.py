@@ -10,6 +10,7 @@ from lightcf.data.interactions import Interactions
 from lightcf.data.reading import read
 
 CUSTOMERS = 2000
+NEW_YEAR = 1_735_689_600  # of 2025
 # Each hobby has three styles and twelve goods; a product is a style and a good.
 HOBBIES = {
     "Trail, Road, Track": "running shoes, running socks, running shorts, running vest, running jacket, running cap, "
@@ -35,8 +36,11 @@ HOBBIES = {
 }
 
 
-def sample_shop(seed: int = 0) -> Interactions:
-    """Customers with a main hobby and a second one, a favourite style in each, and a few stray purchases."""
+def sample_shop(seed: int = 0, *, dated: bool = False) -> Interactions:
+    """Return a made-up log: customers with two hobbies, a favourite style in each, and a few stray purchases.
+
+    If `dated`, the purchases have times in one year, mostly within their product's own season.
+    """
     rng = np.random.default_rng(seed)
     products, hobby, style = zip(
         *(
@@ -58,5 +62,9 @@ def sample_shop(seed: int = 0) -> Interactions:
     purchases = 4 + rng.negative_binomial(3, 0.25, size=(CUSTOMERS, 1))
     customers, ranks = np.nonzero(np.arange(len(products)) < purchases)
     columns = [f"c{customer + 1}" for customer in customers], [products[item] for item in choices[customers, ranks]]
-    shop = read(pa.Table.from_arrays([text_array(column) for column in columns], ["customer", "product"]))
+    table = pa.Table.from_arrays([text_array(column) for column in columns], ["customer", "product"])
+    if dated:
+        days = rng.uniform(0, 365, len(products))[choices[customers, ranks]] + rng.normal(0, 30, len(customers))
+        table = table.append_column("time", pa.array(NEW_YEAR + (days % 365 * 86400).astype(np.int64)))
+    shop = read(table)
     return replace(shop, report=replace(shop.report, source="the synthetic sample shop"))

@@ -12,6 +12,9 @@ from lightcf.data.ordering import run_starts
 from lightcf.errors import LightcfError
 
 type SplitBy = Literal["random", "last", "time"]
+type Goal = Literal["missing", "next", "upcoming"]
+
+GOALS: dict[str, Goal] = {"random": "missing", "last": "next", "time": "upcoming"}  # what each split tests
 
 
 def check_split(events: Events, test: float | date, by: SplitBy) -> None:

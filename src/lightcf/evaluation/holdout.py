@@ -71,7 +71,9 @@ class Holdout:
 
     def sample(self, most: int, seed: int) -> Self:
         """Return at most so many of the users, at random."""
-        kept = np.sort(np.random.default_rng(seed).permutation(len(self))[:most])
+        return self[np.sort(np.random.default_rng(seed).permutation(len(self))[:most])]
+
+    def __getitem__(self, kept: np.ndarray) -> Self:
         return replace(self, rows=self.rows[kept], wanted=self.wanted[kept], sizes=self.sizes[kept])
 
     def lists(self, scorer: Scorer) -> np.ndarray:

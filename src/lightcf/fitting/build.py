@@ -1,10 +1,11 @@
 """The one way from data and settings to a recommender."""
 
 from lightcf.data import Interactions, check_shared_ids
-from lightcf.fitting import auto
+from lightcf.errors import LightcfError
+from lightcf.fitting import auto, temporal
 from lightcf.fitting.closed_form import solve
 from lightcf.fitting.limits import check_limits
-from lightcf.models import ClosedForm
+from lightcf.models import ClosedForm, TimeAware
 from lightcf.recommender import FitRecord, Recommender
 from lightcf.scorers import Scorer
 from lightcf.training.config import Config, TrainingConfig
@@ -29,6 +30,10 @@ def build(
             fitted: tuple[Scorer, FitRecord] = train(data, config.adapted(len(data)), runtime, valid, start)
         case Config(model=ClosedForm() as model):
             fitted = solve(data, model, config.metric, runtime, valid)
+        case Config(model=TimeAware()):
+            if valid is not None:
+                raise LightcfError("The time-aware model validates on its own log. Leave out the validation data.")
+            fitted = temporal.fit(build, data, config, runtime, start)
         case _:
             fitted = auto.fit(build, data, config, runtime, valid, start)
     return Recommender(data, *fitted, config=config)

@@ -1,17 +1,21 @@
 """`fit`: from a log to a recommender."""
 
+from datetime import timedelta
 from os import PathLike
 from typing import Any, Unpack
 
 from lightcf.data import read, read_later
+from lightcf.data.splits import Goal
 from lightcf.errors import LightcfError
 from lightcf.evaluation import Metric
 from lightcf.fitting.build import build, with_validation_users
 from lightcf.fitting.job import job
 from lightcf.fitting.keywords import SettingKeywords
 from lightcf.fitting.limits import check_shardable
+from lightcf.fitting.temporal import for_goal
 from lightcf.losses import Loss
 from lightcf.models import Method
+from lightcf.ops import distributed
 from lightcf.recommender import Recommender
 from lightcf.samplers import Sampler
 from lightcf.training.callbacks import Callbacks
@@ -20,8 +24,10 @@ from lightcf.training.config import configure, given
 
 def fit(
     data: Any,
-    model: str | Method | type[Method] = "lightgcn",
+    model: str | Method | type[Method] | None = None,
     *,
+    goal: Goal | None = None,
+    horizon: str | timedelta | float | None = None,
     preset: str | None = None,
     loss: str | Loss | type[Loss] | None = None,
     sampler: str | Sampler | type[Sampler] | None = None,
@@ -38,12 +44,17 @@ def fit(
 ) -> Recommender:
     """Train a model on a log.
 
+    A log with times gets the time-aware model, and any other gets LightGCN. A `model`, `preset`, `loss`, `sampler`,
+    `valid` or setting gives exactly that model instead, unless there is a `goal` or a `horizon` too.
+
     With `epochs`, training takes exactly that long. Otherwise the best length is found on held-out pairs, and then
     all pairs are trained on.
 
     Args:
         data: Anything that `read` takes.
         model: A model's name, class or object.
+        goal: What the lists are for: "upcoming" items, the very "next" one, or those "missing" from the log.
+        horizon: How far ahead "upcoming" looks, such as "14d". The default is the span of the last tenth of the events.
         preset: A named set of settings, such as "paper".
         loss: The ranking loss, as a name, a class or an object.
         sampler: How training pairs are drawn, likewise.
@@ -61,7 +72,9 @@ def fit(
     Returns:
         The fitted recommender.
     """
-    config = configure(model, preset, {**settings} | given(loss=loss, sampler=sampler, metric=metric))
+    changes = {**settings} | given(loss=loss, sampler=sampler)
+    is_chosen = bool(changes or given(model=model, preset=preset, valid=valid)) or distributed.size > 1
+    config = configure(model or "lightgcn", preset, changes | given(metric=metric))
     with job(seed, device, threads, out, resume, progress, callbacks) as this:
         check_shardable(config, this.runtime.device)
         # Ids with no pair are dropped: a split leaves the test part's there, and they must not steer anything.
@@ -71,5 +84,5 @@ def fit(
         if valid is not None:
             valid = read_later(valid, train, "valid")
             train = with_validation_users(train, valid)
-        recommender = build(train, config, this.runtime, valid)
+        recommender = build(train, for_goal(train, config, is_chosen, goal, horizon), this.runtime, valid)
         return this.finish(recommender if valid is None else recommender.hiding(valid))

@@ -16,6 +16,7 @@ from lightcf.models.method import ClosedForm, Method
 from lightcf.models.popularity import Popularity
 from lightcf.models.sgl import SGL
 from lightcf.models.simgcl import SimGCL, XSimGCL
+from lightcf.models.temporal import TimeAware
 from lightcf.util.registry import Registry
 
 __all__ = [
@@ -41,9 +42,12 @@ __all__ = [
     "Network",
     "Popularity",
     "SimGCL",
+    "TimeAware",
     "XSimGCL",
 ]
 
 _TRAINED = LightGCN, MF, LightGCL, LightGCLOriginal, HCCF, HCCFOriginal, SGL, SimGCL, XSimGCL
 _SOLVED = Popularity, ItemKNN, EASE, GFCF, BSPM, ChebyCF
-MODELS = Registry[type[Method]]("model", "lightcf.models", {kind.name: kind for kind in (*_TRAINED, *_SOLVED, Auto)})
+MODELS = Registry[type[Method]](
+    "model", "lightcf.models", {kind.name: kind for kind in (*_TRAINED, *_SOLVED, Auto, TimeAware)}
+)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 from scipy.linalg.lapack import spotrf, spotri
+from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from lightcf.data import Interactions
@@ -45,17 +46,22 @@ class EASE(ClosedForm):
         return len(data.items) ** 2
 
     def solve(self, data: Interactions, seed: int) -> Scorer:
-        items, by_item = len(data.items), data.graph.T.tocsr()
-        matrix, blocks = np.zeros((items, items), np.float32), [slice(n, n + ROWS) for n in range(0, items, ROWS)]
-        for rows in blocks:
-            (by_item[rows] @ data.graph).toarray(out=matrix[rows])
-        matrix.flat[:: items + 1] += self.l2
-        with threadpool_limits(thread_count(), "blas"):
-            if spotrf(matrix.T, overwrite_a=True)[1] or spotri(matrix.T, overwrite_c=True)[1]:
-                raise LightcfError(f"With l2={self.l2:g} the matrix cannot be inverted. Raise l2.")
-        for rows in blocks:  # LAPACK fills one triangle
-            matrix[rows, rows.stop :] = matrix[rows.stop :, rows].T
-            matrix[rows, rows] += np.tril(matrix[rows, rows], -1).T
-        matrix /= -matrix.diagonal()
-        np.fill_diagonal(matrix, 0)
-        return ItemMatrix(data, matrix)
+        return ItemMatrix(data, ease_weights(data.graph, self.l2))
+
+
+def ease_weights(graph: csr_array, l2: float) -> np.ndarray:
+    """The item × item matrix for a users × items one."""
+    items, by_item = graph.shape[1], graph.T.tocsr()
+    matrix, blocks = np.zeros((items, items), np.float32), [slice(n, n + ROWS) for n in range(0, items, ROWS)]
+    for rows in blocks:
+        (by_item[rows] @ graph).toarray(out=matrix[rows])
+    matrix.flat[:: items + 1] += l2
+    with threadpool_limits(thread_count(), "blas"):
+        if spotrf(matrix.T, overwrite_a=True)[1] or spotri(matrix.T, overwrite_c=True)[1]:
+            raise LightcfError(f"With l2={l2:g} the matrix cannot be inverted. Raise l2.")
+    for rows in blocks:  # LAPACK fills one triangle
+        matrix[rows, rows.stop :] = matrix[rows.stop :, rows].T
+        matrix[rows, rows] += np.tril(matrix[rows, rows], -1).T
+    matrix /= -matrix.diagonal()
+    np.fill_diagonal(matrix, 0)
+    return matrix

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from functools import cache
 from numbers import Real
 from typing import Any, Literal
@@ -11,10 +12,12 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow.compute as pc
 
+from lightcf.data import Interactions
 from lightcf.data.ids import Ids, id_list
 from lightcf.errors import LightcfError
 
 FILE_NAME = re.compile(r"\.(txt|csv|tsv)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
+LATEST_SECOND = 1e11  # a larger number is in another unit
 LARGEST_WEIGHT = 1e30  # sums must fit in float32
 
 log = logging.getLogger("lightcf")
@@ -67,6 +70,35 @@ def separated(names: list[str], known: Ids) -> list[str]:
         found = [part in known for part in parts if part.strip()]
         ids += parts if any(found) and (all(found) or not have_commas()) else [name]
     return ids
+
+
+def history_events(
+    history: Any, data: Interactions, warn: bool
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
+    """A history's rows, and their weights and times in seconds if it has any."""
+    if type(history) is not list or dict not in map(type, history):
+        return *history_rows(history, data.items, warn), None
+    events = [each if isinstance(each, dict) else {"item": each} for each in history]
+    if wrong := [each for each in events if "item" not in each or each.keys() - {"item", "time", "event"}]:
+        raise LightcfError(f"An event of a history has an item and, optionally, a time and an event, not {wrong[0]!r}.")
+    rows = data.items.rows([id_list(each["item"])[0] for each in events])
+    times = np.array([_seconds(each.get("time")) for each in events])
+    if all(each.get("event") is None for each in events):
+        return rows, None, times
+    known = data.feedback.event_weights or {}
+    if unknown := [each.get("event") for each in events if each.get("event") not in known]:
+        raise LightcfError(f"The model does not know the event type {unknown[0]!r}. Its types are {list(known)}.")
+    return rows, np.array([known[each["event"]] or 0 for each in events], np.float32), times
+
+
+def _seconds(time: Any) -> float:
+    try:
+        if time is None or (isinstance(time, Real) and abs(time) < LATEST_SECOND):  # type: ignore[operator]
+            return np.nan if time is None else float(time)
+        moment = datetime.fromisoformat(str(time))
+    except ValueError:
+        raise LightcfError(f"A history's time is Unix seconds or such as 2024-01-31T12:00, not {time!r}.") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def history_rows(history: Any, known: Ids, warn: bool) -> tuple[np.ndarray, np.ndarray | None]:

@@ -16,11 +16,11 @@ from lightcf.errors import LightcfError, UnknownId, whole_number
 from lightcf.evaluation import METRICS, Evaluation, Metric
 from lightcf.evaluation.metrics import named_metric
 from lightcf.evaluation.testing import evaluate
-from lightcf.recommender.arguments import history_rows, item_rows, user_ids
+from lightcf.recommender.arguments import history_events, item_rows, user_ids
 from lightcf.recommender.listing import item_columns, list_table, lists_table, neighbours_table, table
 from lightcf.recommender.record import EpochRecord, FitRecord
 from lightcf.recommender.storage import read_model, write_model
-from lightcf.scorers import Filter, Query, Scorer
+from lightcf.scorers import Filter, Query, Scorer, Temporal
 from lightcf.scorers.ranker import Ranker
 from lightcf.scorers.vectors import Vectors
 
@@ -83,19 +83,24 @@ class Recommender(Ranker):
 
         The columns are user, item, score, rank and fallback. Items come from `only`, if given, and never from
         `exclude`. Unless `repeats`, nobody gets an item from their own history. A user or a history of which
-        nothing is known gets popular items, marked as a fallback.
+        nothing is known gets popular or trending items, marked as a fallback.
+
+        A history is oldest first. With one user, it follows what the model holds of them. Its entries may be dicts
+        with an `item` and, optionally, a `time` and an `event` type.
 
         `history`, `only` and `exclude` each take an id, a collection of ids, or a file of them. A history may be a
         dict of item: weight, in the units of the training data. With `warn`, the `lightcf` logger reports a list of
         items of which most are unknown.
         """
-        if (users is None) == (history is None):
-            raise LightcfError("Say whom the list is for: pass either users or history.")
-        allowed = self._allowed(only, exclude, warn)
+        if users is None and history is None:
+            raise LightcfError("Say whom the list is for: pass users, a history, or one user and their fresh history.")
+        allowed, names = self._allowed(only, exclude, warn), [] if users is None else user_ids(users, self.data.users)
         if history is not None:
-            rows, weights = history_rows(history, self.data.items, warn)
-            return list_table(self.data, None, self._rank_history(rows, weights, k, allowed, repeats))
-        names = user_ids(users, self.data.users)
+            if users is not None and len(names) != 1:
+                raise LightcfError(f"A history belongs to one user, not {len(names):,}.")
+            rows, weights, times = history_events(history, self.data, warn)
+            name, user = (names[0], int(self.data.users.rows(names)[0])) if names else (None, -1)
+            return list_table(self.data, name, self._rank_history(rows, weights, k, allowed, repeats, user, times))
         lists = self._rank(self.data.users.rows(names), k, allowed, repeats)
         if len(names) == 1:
             return list_table(self.data, names[0], lists)
@@ -119,21 +124,28 @@ class Recommender(Ranker):
         """The parts of a user's score for an item, largest first: a table of item and contribution.
 
         Each item that the user liked has a row. A last row, whose item is null, holds what the user's own
-        vector adds, so that the contributions sum to the score.
+        vector adds, so that the contributions sum to the score. The time-aware model adds a `reason` in words.
         """
         query = Query(self.data, np.array([_row("user", user, self.data.users, self.personal)]))
-        parts, rest = self.scorer.explain(query, _row("item", item, self.data.items, self.liked))
+        row, history = _row("item", item, self.data.items, self.liked), query.only_history().items
+        parts, rest = self.scorer.explain(query, row)
         order = np.argsort(-parts, kind="stable")
-        shares = table(item_columns(self.data, query.only_history().items[order], contribution=as_arrow(parts[order])))
-        return pa.concat_tables([shares, pa.Table.from_pylist([{"contribution": rest}], shares.schema)])
+        shares = table(item_columns(self.data, history[order], contribution=as_arrow(parts[order])))
+        whole = pa.concat_tables([shares, pa.Table.from_pylist([{"contribution": rest}], shares.schema)])
+        if (reasons := self.scorer.reasons(query, row)) is None:
+            return whole
+        names = [each.get("title") or each["item"] for each in whole.to_pylist()]
+        words = [reasons[place].format(name) for place, name in zip([*order, -1], names, strict=True)]
+        return whole.append_column("reason", text_array(words))
 
     def vectors(self, side: Literal["items", "users"] = "items") -> pa.Table:
         """Ids and vectors, for a vector database. Rank by their inner product, not by cosine."""
-        if not isinstance(self.scorer, Vectors):
+        graph = self.scorer.graph if isinstance(self.scorer, Temporal) else self.scorer
+        if not isinstance(graph, Vectors):
             raise LightcfError(f"This {self.scorer.kind} model has no vectors. Fit a trained model, such as lightgcn.")
         if side not in ("items", "users"):
             raise LightcfError(f"The side must be 'items' or 'users', not {side!r}.")
-        rows, values = np.flatnonzero(self.liked if side == "items" else self.personal), getattr(self.scorer, side)
+        rows, values = np.flatnonzero(self.liked if side == "items" else self.personal), getattr(graph, side)
         columns = item_columns(self.data, rows) if side == "items" else {"user": self.data.users.take(rows)}
         vectors = pa.FixedSizeListArray.from_arrays(as_arrow(values[rows].reshape(-1)), values.shape[1])
         return table(columns | {"vector": vectors})

@@ -6,6 +6,19 @@ from lightcf.scorers.item_matrices import ItemMatrix, Neighbours
 from lightcf.scorers.popularity import Counts
 from lightcf.scorers.query import Filter, History, Query
 from lightcf.scorers.spectral import Spectral
+from lightcf.scorers.temporal import Temporal
 from lightcf.scorers.vectors import Vectors
 
-__all__ = ["Blend", "Counts", "Filter", "History", "ItemMatrix", "Neighbours", "Query", "Scorer", "Spectral", "Vectors"]
+__all__ = [
+    "Blend",
+    "Counts",
+    "Filter",
+    "History",
+    "ItemMatrix",
+    "Neighbours",
+    "Query",
+    "Scorer",
+    "Spectral",
+    "Temporal",
+    "Vectors",
+]

@@ -68,6 +68,14 @@ class Scorer(ABC):
         """Return each history item's part of one person's score for `item`, and the part that is left."""
         raise LightcfError(f"A {self.kind} model cannot explain its scores.")
 
+    def reasons(self, query: Query, item: int) -> list[str] | None:
+        """Return the parts of `explain` in words, with `{}` for the history item, if the scorer has words for them."""
+        return None
+
+    def fallback(self) -> Scorer | None:
+        """Return the scorer for people of whom nothing is known, or None for the most liked items."""
+        return None
+
     def trimmed(self) -> Scorer:
         """Return only as much of the scorer as a warm start needs."""
         return self

@@ -6,30 +6,14 @@ import numpy as np
 
 from lightcf.data import Interactions
 from lightcf.kernels.columns import top_of_columns
-from lightcf.kernels.dense import multiply
 from lightcf.scorers.base import Scorer, by_blocks, find_scorer
 from lightcf.scorers.query import Filter, Query, Ranked, row_spans
+from lightcf.scorers.reranker import Reranker
 from lightcf.util.archive import nested, prefixed
 
 SHORTLIST = 128
 CALIBRATION_USERS = 512
 TINY = np.float32(1e-20)
-
-
-class Reranker(NamedTuple):
-    """A linear term plus one hidden layer."""
-
-    direct: np.ndarray
-    hidden: np.ndarray
-    bias: np.ndarray
-    output: np.ndarray
-
-    def __call__(self, features: np.ndarray) -> np.ndarray:
-        rows = features.reshape(-1, features.shape[-1])
-        units = np.maximum(multiply(rows, self.hidden) + self.bias, 0)
-        return (np.einsum("ij,j", units, self.output) + np.einsum("ij,j", rows, self.direct)).reshape(
-            features.shape[:-1]
-        )
 
 
 class Shortlists(NamedTuple):

@@ -12,13 +12,13 @@ from lightcf.scorers.query import Filter, Query, Ranked
 
 
 class Counts(Scorer):
-    """An item's score is the number of users who liked it."""
+    """An item's score is the number of users who liked it, or another of its `counts`."""
 
     kind: ClassVar[str] = "popularity"
     quick: ClassVar[bool] = True
 
-    def __init__(self, data: Interactions) -> None:
-        self._catalogue = Catalogue(data.item_degrees.astype(np.float32)[:, None])
+    def __init__(self, data: Interactions, counts: np.ndarray | None = None) -> None:
+        self._catalogue = Catalogue((data.item_degrees if counts is None else counts).astype(np.float32)[:, None])
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {}

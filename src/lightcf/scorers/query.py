@@ -22,19 +22,29 @@ class History(NamedTuple):
     strengths: np.ndarray
 
 
+class Clicks(NamedTuple):
+    """Liked events that the training data lacks, oldest first. A time is in seconds, or NaN."""
+
+    items: np.ndarray
+    strengths: np.ndarray
+    times: np.ndarray
+
+
 @dataclass(eq=False)
 class Query:
-    """Whom lists are wanted for: users of the training data, or one person who is known only by a history.
+    """Whom lists are wanted for: users of the training data, or one person with a history that it lacks.
 
     Attributes:
         data: What the scorer learned from.
-        users: Rows of `data.users`. It is [-1] with a `history`.
-        history: The items of someone who was not trained on.
+        users: Rows of `data.users`. It is [-1] for someone who is known only by a `history`.
+        history: All the items of one person, if the training data lacks any of them.
+        fresh: The events that it lacks, if their order is known.
     """
 
     data: Interactions
     users: np.ndarray
     history: History | None = None
+    fresh: Clicks | None = None
 
     @classmethod
     def of_history(cls, data: Interactions, items: np.ndarray, strengths: np.ndarray | None = None) -> Self:
@@ -45,7 +55,7 @@ class Query:
         return len(self.users)
 
     def __getitem__(self, rows: slice | np.ndarray) -> Self:
-        return type(self)(self.data, self.users[rows], self.history)
+        return type(self)(self.data, self.users[rows], self.history, self.fresh)
 
     @cached_property
     def histories(self) -> csr_array:

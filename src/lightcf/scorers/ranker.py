@@ -14,7 +14,7 @@ from lightcf.data.ids import Ids, text_array
 from lightcf.errors import LightcfError, whole_number
 from lightcf.scorers.base import Scorer
 from lightcf.scorers.popularity import Counts
-from lightcf.scorers.query import Filter, History, Query, row_spans
+from lightcf.scorers.query import Clicks, Filter, History, Query, row_spans
 
 ENTRIES_PER_BLOCK = 1 << 20  # of the lists held at a time
 
@@ -53,17 +53,35 @@ class Ranker:
         return Lists(items, scores, ~personal)
 
     def _rank_history(
-        self, rows: np.ndarray, weights: np.ndarray | None, k: int, allowed: np.ndarray, repeats: bool
+        self,
+        rows: np.ndarray,
+        weights: np.ndarray | None,
+        k: int,
+        allowed: np.ndarray,
+        repeats: bool,
+        user: int = -1,
+        times: np.ndarray | None = None,
     ) -> Lists:
+        """The history is oldest first, and follows what is stored of the `user`."""
         items = np.unique(rows[rows >= 0])
         if weights is None or not len(items):
             liked = items[self.liked[items]]
             history = History(liked, np.ones(len(liked), np.float32))
         else:
             history = self._weighted(rows[rows >= 0], weights[rows >= 0])
+        places = history.items.searchsorted(rows)
+        kept = np.append(history.items, -2)[places] == rows
+        fresh = Clicks(
+            rows[kept], history.strengths[places[kept]], np.full(kept.sum(), np.nan) if times is None else times[kept]
+        )
+        if user >= 0:
+            stored = Query(self.data, np.array([user])).only_history()
+            joined, first = np.unique(np.append(history.items, stored.items), return_index=True)
+            history = History(joined, np.append(history.strengths, stored.strengths)[first])
+            items = np.union1d(items, self.seen.indices[slice(*self._spans[user])])
         scorer = self.scorer if len(history.items) else self._popularity
-        keep = Filter.for_one(items[:0] if repeats else items, allowed)
-        ranked = scorer.top_k(Query.of_history(self.data, *history), whole_number("k", k, 1), keep)
+        query = Query(self.data, np.array([user]), None if user >= 0 and not kept.any() else history, fresh)
+        ranked = scorer.top_k(query, whole_number("k", k, 1), Filter.for_one(items[:0] if repeats else items, allowed))
         return Lists(*ranked, np.array([not len(history.items)]))
 
     def _weighted(self, rows: np.ndarray, weights: np.ndarray) -> History:
@@ -97,8 +115,8 @@ class Ranker:
         return row_spans(np.append(self.seen.indptr, self.seen.nnz))
 
     @cached_property
-    def _popularity(self) -> Counts:
-        return Counts(self.data)
+    def _popularity(self) -> Scorer:
+        return self.scorer.fallback() or Counts(self.data)
 
 
 def _checked_rows(values: Any, ids: Ids, side: str) -> np.ndarray:

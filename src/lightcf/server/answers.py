@@ -37,6 +37,7 @@ class Part(BaseModel):
     item: str | None = Field(description="Null in the last row, which is the user's own part.")
     title: Title = None
     contribution: float
+    reason: str | None = Field(None, description="The part in words, from the time-aware model.")
 
 
 class Health(BaseModel):

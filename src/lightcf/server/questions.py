@@ -33,7 +33,9 @@ class Choice(Question):
 
 class Recommend(Choice):
     users: IdList | None = Field(None, max_length=MAX_USERS, description="Whom the lists are for.")
-    history: IdList | None = Field(None, description="In place of users: the items that a new user liked.")
+    history: IdList | None = Field(
+        None, description="Items liked lately, oldest first: by a new user, or by the one in users."
+    )
     repeats: bool = Field(False, description="Allow items that the user already has.")
 
 

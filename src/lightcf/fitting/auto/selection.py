@@ -13,10 +13,10 @@ from lightcf.data import Interactions
 from lightcf.errors import LightcfError
 from lightcf.evaluation.holdout import NOISE, Holdout, NamedMetric, hold_out
 from lightcf.fitting.auto.candidates import CANDIDATES, candidate, obstacle
-from lightcf.fitting.auto.reranking import cross_fitted
+from lightcf.fitting.auto.cross_fitting import cross_fitted
 from lightcf.recommender import FitRecord, Recommender
 from lightcf.scorers import Blend, Neighbours, Scorer
-from lightcf.scorers.blend import Reranker
+from lightcf.scorers.reranker import Reranker
 from lightcf.training.config import Config, configure
 from lightcf.training.runtime import Runtime, WarmStart
 from lightcf.util.machine import release_memory

@@ -70,7 +70,8 @@ async function toggleReasons(list, user, { item }) {
   const parts = await ask("explain", { user, item });
   const largest = parts.filter((part) => part.item !== null).slice(0, REASONS);
   const rest = parts.slice(largest.length).reduce((sum, part) => sum + part.contribution, 0);
-  const rows = [...largest, { item: "Everything else", contribution: rest }];
+  const worded = largest.map((part) => (part.reason ? { ...part, item: part.reason, title: null } : part));
+  const rows = [...worded, { item: "Everything else", contribution: rest }];
   list.replaceChildren(...rows.map((row) => element("li", {}, itemLine(row, number(row.contribution)))));
 }
 

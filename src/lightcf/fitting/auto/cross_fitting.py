@@ -1,11 +1,10 @@
 """Learning to reorder shortlists, from the held-out pairs that they hold."""
 
 import numpy as np
-import torch
 
 from lightcf.evaluation.holdout import Holdout, K
-from lightcf.scorers.blend import Reranker
-from lightcf.training.devices import torch_for_training
+from lightcf.fitting.reranking import Examples, train_reranker, untrained
+from lightcf.scorers.reranker import Reranker
 
 FOLDS = 4
 UNITS = 16  # in each fold's network; the delivered one is their mean
@@ -28,12 +27,11 @@ def cross_fitted(
     hits /= holdout.sizes[:, None] ** USER_POWER
     rng, members = np.random.default_rng(seed), len(fixed)
     folds, merits, fitted = rng.permutation(len(items)) % FOLDS, np.empty_like(hits), []
-    with torch_for_training(torch.device("cpu")):
-        for fold in range(FOLDS):
-            fitted.append(_fit(features, hits, listed, np.flatnonzero((folds != fold) & hits.any(1)), members, rng))
-            fitted[-1].direct[:members] += fixed
-            for users in np.array_split(np.flatnonzero(folds == fold), len(items) // USERS_AT_A_TIME + 1):
-                merits[users] = fitted[-1](features[users].astype(np.float32))
+    for fold in range(FOLDS):
+        fitted.append(_fit(features, hits, listed, np.flatnonzero((folds != fold) & hits.any(1)), members, rng))
+        fitted[-1].direct[:members] += fixed
+        for users in np.array_split(np.flatnonzero(folds == fold), len(items) // USERS_AT_A_TIME + 1):
+            merits[users] = fitted[-1](features[users].astype(np.float32))
     direct, hidden, bias, output = zip(*fitted, strict=True)
     mean = Reranker(np.mean(direct, 0), np.hstack(hidden), np.hstack(bias), np.hstack(output) / FOLDS)
     return mean, np.take_along_axis(items, np.argsort(np.where(listed, -merits, np.inf), 1)[:, :K], 1)
@@ -48,17 +46,10 @@ def _fit(
     rng: np.random.Generator,
 ) -> Reranker:
     """Minimise a softmax loss over each shortlist. With few users, the penalty keeps it near the members' mean."""
-    size = features.shape[-1]
-    mean = torch.where(torch.arange(size) < members, 0.7 / members, 0)
-    start = np.zeros(size), rng.normal(0, size**-0.5, (size, UNITS)), np.zeros(UNITS), np.zeros(UNITS)
-    direct, hidden, bias, output = weights = [torch.tensor(w, dtype=torch.float32, requires_grad=True) for w in start]
-    optimiser = torch.optim.Adam(weights, weight_decay=PENALTY / max(len(users), 1))
-    for step in range(STEPS if len(users) else 0):
+
+    def draw() -> Examples:
         batch = rng.choice(users, min(USERS_PER_STEP, len(users)), replace=False)
-        x, wanted, present = (torch.from_numpy(values[batch]) for values in (features, hits, listed))
-        merits = (x := x.float()) @ (mean + direct) + (x @ hidden + bias).relu() @ output
-        optimiser.param_groups[0]["lr"] = RATE * (1 - step / STEPS)
-        optimiser.zero_grad()
-        (merits.where(present, -1e9).log_softmax(1) * -wanted).sum(1).mean().backward()
-        optimiser.step()
-    return Reranker(*(values.detach().numpy() for values in (mean + direct, hidden, bias, output)))
+        return features[batch], [(listed[batch], hits[batch])]
+
+    start = untrained(np.where(np.arange(features.shape[-1]) < members, 0.7 / members, 0), UNITS, rng)
+    return train_reranker(start, draw, STEPS if len(users) else 0, RATE, PENALTY / max(len(users), 1))

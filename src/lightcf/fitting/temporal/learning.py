@@ -1,0 +1,101 @@
+"""Learning the re-ranker from windows, and checking it against the obvious lists."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lightcf.fitting.reranking import Examples, train_reranker, untrained
+from lightcf.fitting.temporal.windows import Window
+from lightcf.scorers.reranker import Reranker
+from lightcf.scorers.temporal.signals import FEATURES, TRENDS
+
+UNITS, USERS_PER_STEP, STEPS, RATE, PENALTY = 32, 96, 600, 0.02, 10.0
+OURS = "the time-aware model"
+FEWEST_USERS = 50  # with a hit among their candidates; fewer teach nothing
+
+# For a log that is too short or too small to learn from, and where learning starts.
+USUAL = {
+    "taste": 1.5,
+    "taste_lately": 1.5,
+    "near_lately": 0.2,
+    "follows_lately": 0.4,
+    "ease": 0.3,
+    "trend_1": 0.4,
+    "own_faded": 0.5,
+}
+BUY_AGAIN = {"own_faded": 10.0, "own": 20.0}
+
+type Rows = list[tuple[Window, np.ndarray]]
+
+
+class Learned(NamedTuple):
+    """The re-ranker, the best trend alone, each contender's validation scores, and the one that was chosen."""
+
+    reranker: Reranker
+    trend: int
+    scores: dict[str, dict[str, float]]
+    winner: str
+
+
+def usual() -> Learned:
+    """What serves where there is nothing to learn from."""
+    return Learned(by_weights(USUAL), TRENDS.index("trend_1"), {}, OURS)
+
+
+def by_weights(weights: dict[str, float], seed: int = 0) -> Reranker:
+    """A re-ranker that scores by these weights of the features."""
+    return untrained(np.array([weights.get(name, 0) for name in FEATURES]), UNITS, np.random.default_rng(seed))
+
+
+def learn(windows: list[Window], visits: list[Window], seed: int) -> Learned:
+    """Train on the earlier windows and score on the last, beside the rivals. Unless one of those wins, train on all.
+
+    `visits` are the same moments' windows of people with fresh clicks. They are only trained on.
+    """
+    rng, parts, fresh = np.random.default_rng(seed), _parts(windows), [_whole(each) for each in visits]
+    earlier, (window, rows) = parts[:-1], parts[-1]
+    sample = np.concatenate([each.features[own[:200]][each.items[own[:200]] >= 0] for each, own in parts + fresh])
+    scale = sample.mean(0, np.float32), sample.std(0, np.float32) + np.float32(0.05)
+
+    def trained(start: Reranker, parts: Rows, fresh: Rows, steps: int, rate: float) -> Reranker:
+        useful = [(each, np.intersect1d(own, each.useful())) for each, own in parts + fresh]
+        sizes = np.array([len(own) for _, own in useful])
+        if sizes[: len(parts)].sum() < FEWEST_USERS:
+            return start
+        # Later windows are more like the future.
+        chances = sizes * np.append(0.8 ** np.arange(len(parts))[::-1], 0.5 * 0.8 ** np.arange(len(fresh))[::-1])
+
+        def draw() -> Examples:
+            each, own = useful[rng.choice(len(useful), p=chances / chances.sum())]
+            return each.examples(rng.choice(own, min(USERS_PER_STEP, len(own)), replace=False))
+
+        return train_reranker(start, draw, steps, rate, PENALTY / sizes.sum(), scale)
+
+    def total(scores: dict[str, float]) -> float:
+        return sum(value for name, value in scores.items() if name.startswith(window.holdouts[0].criterion))
+
+    before, its_rows = earlier[-1]
+    trend = max(TRENDS[:-1], key=lambda name: total(before.scores(by_weights({name: 1}), its_rows[:1024])))
+    contenders = {
+        OURS: trained(by_weights(USUAL, seed), earlier, fresh[:-1], STEPS, RATE),
+        "best sellers": by_weights({"popularity": 1}),
+        "trending": by_weights({trend: 1}),
+    }
+    if len(window.tasks) > 1:
+        contenders["buy again"] = by_weights(BUY_AGAIN | {trend: 0.01})
+    scores = {label: window.scores(each, rows) for label, each in contenders.items()}
+    winner = max(scores, key=lambda label: total(scores[label]))
+    reranker = trained(contenders[OURS], parts, fresh, STEPS // 2, RATE / 2) if winner == OURS else contenders[winner]
+    return Learned(reranker, TRENDS.index(trend), scores, winner)
+
+
+def _parts(windows: list[Window]) -> Rows:
+    """The last part is for validation: the latest window or, if there is only one, a third of its users."""
+    if len(windows) > 1:
+        return [_whole(window) for window in windows]
+    window, rows = _whole(windows[0])
+    return [(window, rows[len(rows) // 3 :]), (window, rows[: len(rows) // 3])]
+
+
+def _whole(window: Window) -> tuple[Window, np.ndarray]:
+    return window, np.arange(len(window.items))

@@ -1,0 +1,101 @@
+"""The scorer of the time-aware model."""
+
+from dataclasses import fields
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from lightcf.data import Interactions
+from lightcf.kernels.candidates import best_candidates
+from lightcf.scorers.base import Scorer, by_blocks
+from lightcf.scorers.popularity import Counts
+from lightcf.scorers.query import Filter, Query, Ranked
+from lightcf.scorers.reranker import Reranker
+from lightcf.scorers.temporal.reasons import Explanation, explanation
+from lightcf.scorers.temporal.signals import Candidates, Signals
+from lightcf.scorers.temporal.timeline import Timelines
+from lightcf.scorers.vectors import Vectors
+from lightcf.util.archive import nested, prefixed
+
+
+class Temporal(Scorer):
+    """A graph model, trends, transitions and a user's own items propose candidates, and a re-ranker orders them.
+
+    Attributes:
+        graph: The graph model, which also says which items are alike.
+        signals: What was known of the items when the log ended.
+        reranker: Scores a candidate by its features.
+        trend: The half-life that served best alone, as a column of the item features.
+    """
+
+    quick: ClassVar[bool] = True
+
+    def __init__(self, data: Interactions, graph: Vectors, signals: Signals, reranker: Reranker, trend: int) -> None:
+        self.data, self.graph, self.signals, self.reranker, self.trend = data, graph, signals, reranker, trend
+
+    @classmethod
+    def restore(cls, arrays: dict[str, np.ndarray], data: Interactions) -> Self:
+        graph = Vectors.restore(nested("graph", arrays), data)
+        signals = Signals(**nested("signals", arrays), vectors=graph.items)
+        return cls(data, graph, signals, Reranker(**nested("reranker", arrays)), int(arrays["trend"][0]))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        signals = {each.name: getattr(self.signals, each.name) for each in fields(Signals) if each.name != "vectors"}
+        arrays = prefixed("graph", self.graph.arrays()) | prefixed("signals", signals)
+        return arrays | prefixed("reranker", self.reranker._asdict()) | {"trend": np.array([self.trend])}
+
+    def scores(self, query: Query) -> np.ndarray:
+        items = np.arange(len(self.data.items), dtype=np.int32)
+        return np.column_stack([self.reranker(self._described(query[n : n + 1], items)) for n in range(len(query))])
+
+    def top_k(self, query: Query, k: int, keep: Filter) -> Ranked:
+        shape = len(query), min(k, len(keep.allowed))
+        items, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
+
+        def fill(rows: slice, block: Query) -> None:
+            found = self.signals.candidates(self._people(block), Filter(keep.spans[rows], *keep[1:]), k)
+            best_candidates(found.starts, found.items, self.reranker(found.features), items[rows], scores[rows])
+
+        if len(query) == 1:
+            fill(slice(None), query)
+        else:
+            by_blocks(query, fill)
+        return items, scores
+
+    def fallback(self) -> Scorer:
+        return Counts(self.data, np.exp(self.signals.item_features[:, self.trend]))
+
+    def similar(self, data: Interactions, item: int, k: int, keep: Filter) -> Ranked:
+        return self.graph.similar(data, item, k, keep)
+
+    def explain(self, query: Query, item: int) -> tuple[np.ndarray, float]:
+        return self._explanation(query, item)[:2]
+
+    def reasons(self, query: Query, item: int) -> list[str]:
+        return self._explanation(query, item).reasons
+
+    def _explanation(self, query: Query, item: int) -> Explanation:
+        features, history = self._described(query, np.array([item], np.int32))[0], query.only_history().items
+        return explanation(self.signals, self.reranker, self._people(query), history, item, features)
+
+    def _described(self, query: Query, items: np.ndarray) -> np.ndarray:
+        """The features of these items for one person."""
+        anything = Filter.for_one(items[:0], np.ones(len(self.data.items), bool))
+        found: Candidates = self.signals.candidates(self._people(query), anything, only=items[None])
+        return found.features
+
+    def _people(self, query: Query) -> Timelines:
+        if query.history is None:
+            return self._timelines.take(query.users)
+        now = self.signals.clock[0]
+        if query.fresh is None:  # a history in no order is one visit
+            return Timelines.one(query.history.items, np.full(len(query.history.items), now), query.history.strengths)
+        items, strengths, times = query.fresh
+        latest = max(now, np.nanmax(times, initial=now))
+        clicks = Timelines.one(items, np.where(np.isnan(times), latest + 1 + np.arange(len(items)), times), strengths)
+        return self._timelines.take(query.users).followed_by(clicks) if query.users[0] >= 0 else clicks
+
+    @cached_property
+    def _timelines(self) -> Timelines:
+        return Timelines.of(self.data, self.signals.clock[0])

@@ -170,3 +170,9 @@ def test_where_only_popularity_matters_validation_finds_that_out():
     best_epoch = max(epoch["validation"]["ndcg@20"] for epoch in recommender.history if "validation" in epoch)
     assert recommender.about["scaling"]["popularity_power"] > 0.05
     assert recommender.about["validation"]["ndcg@20"] > best_epoch
+
+
+@pytest.mark.parametrize("setting", [{"validation": 0.3}, {"refit": None}])
+def test_settings_of_the_own_holdout_are_refused_with_validation_data(planted, setting):
+    with pytest.raises(lightcf.LightcfError, match="no effect with validation data"):
+        lightcf.fit(planted[0], valid=planted[1], **setting)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import lightcf
-from lightcf.cli import backtest, query, serve, study, train
+from lightcf.cli import backtest, demo, query, serve, study, train
 from lightcf.cli.display import note, notes_to_stderr
 from lightcf.errors import LightcfError
 
@@ -21,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    train.demo,
+    demo.demo,
     query.inspect,
     train.fit,
     query.evaluate,

@@ -75,6 +75,10 @@ def fit(
     changes = {**settings} | given(loss=loss, sampler=sampler)
     is_chosen = bool(changes or given(model=model, preset=preset, valid=valid)) or distributed.size > 1
     config = configure(model or "lightgcn", preset, changes | given(metric=metric))
+    if valid is not None and (unused := [name for name in ("validation", "refit") if name in settings]):
+        usual = configure(model or "lightgcn", preset).settings()
+        if changed := [name for name in unused if config.settings().get(name) != usual.get(name)]:
+            raise LightcfError(f"{changed[0]} has no effect with validation data of your own. Leave it out.")
     with job(seed, device, threads, out, resume, progress, callbacks) as this:
         check_shardable(config, this.runtime.device)
         # Ids with no pair are dropped: a split leaves the test part's there, and they must not steer anything.
@@ -85,4 +89,4 @@ def fit(
             valid = read_later(valid, train, "valid")
             train = with_validation_users(train, valid)
         recommender = build(train, for_goal(train, config, is_chosen, goal, horizon), this.runtime, valid)
-        return this.finish(recommender if valid is None else recommender.hiding(valid))
+        return this.finish(recommender if valid is None else recommender.with_seen(valid))

@@ -107,7 +107,7 @@ def update(
         start = WarmStart(old, record, length, recommender.scorer)
         updated = build(new, _config(recommender, model, changes), this.runtime, start=start)
         updated.record = replace(updated.record, first_epochs=first_epochs, updates=(record.updates or 0) + 1)
-        return this.finish(updated if recommender.hidden is None else updated.hiding(_hidden_pairs(recommender)))
+        return this.finish(updated if recommender.hidden is None else updated.with_seen(_hidden_pairs(recommender)))
 
 
 def _config(recommender: Recommender, model: Method | type[Method] | None, changes: dict[str, Any]) -> Config:

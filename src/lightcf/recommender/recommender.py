@@ -63,7 +63,7 @@ class Recommender(Ranker):
         """For each epoch: the loss terms, the gradient norm and any validation score."""
         return self.record.history
 
-    def hiding(self, pairs: Interactions) -> Recommender:
+    def with_seen(self, pairs: Interactions) -> Recommender:
         """Return the same model, which also counts these pairs as seen."""
         hidden = pairs.aligned(self.data.users, self.data.items).seen
         return Recommender(self.data, self.scorer, self.record, hidden, self.config)

@@ -23,9 +23,10 @@ class Shortlists(NamedTuple):
 
 
 class Blend(Scorer):
-    """Shortlisted items score above the first member's others, so every user has one order of all items.
+    """Several scorers that each propose candidates, and a re-ranker that orders those by all their scores.
 
-    `sizes` holds each member's typical score. Features are relative to those, and so mean the same after a refit.
+    The other items follow in the first member's order. `sizes` holds each member's typical score. Features are
+    relative to those, and so mean the same after a refit.
     """
 
     def __init__(

@@ -85,7 +85,13 @@ class Query:
 
 
 class Filter(NamedTuple):
-    """What may be listed: `allowed` items, but in list n none of `seen[spans[n, 0]:spans[n, 1]]`, which is sorted."""
+    """Which items may be listed.
+
+    Attributes:
+        spans: For each list, where its part of `seen` starts and stops.
+        seen: The items that the lists leave out, sorted within each part.
+        allowed: A boolean for each item, for all lists.
+    """
 
     spans: np.ndarray
     seen: np.ndarray

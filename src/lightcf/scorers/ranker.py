@@ -26,7 +26,13 @@ class Lists(NamedTuple):
 
 
 class Ranker:
-    """`data` is what the scorer learned from. `hidden` marks further seen pairs: those of a supplied validation set."""
+    """Makes lists by row number: it leaves out seen items, and gives unknown users the fallback.
+
+    Args:
+        data: What the scorer learned from.
+        scorer: Scores the items.
+        hidden: More pairs that count as seen: those of a supplied validation set.
+    """
 
     def __init__(self, data: Interactions, scorer: Scorer, hidden: csr_array | None = None) -> None:
         self.data, self.scorer, self.hidden = data, scorer, hidden

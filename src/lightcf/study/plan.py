@@ -27,9 +27,11 @@ class Plan(Settings):
     seeds: int = Field(3, ge=1, le=10_000, description="Runs of each cell, with seeds from 0.")
     preset: str | None = Field(None, description="The preset of every model, apart from popularity and auto.")
     settings: dict[str, Any] = Field({}, description="For every model that has them; `label.name` for one model.")
-    epochs: int | None = Field(None, ge=1, le=MOST_EPOCHS, description="The epoch of the equal-epochs reading.")
+    epochs: int | None = Field(
+        None, ge=1, le=MOST_EPOCHS, description="How long to train, and when equal epochs are read."
+    )
     updates: int | None = Field(None, ge=1, le=MOST_COUNT, description="The update of the equal-updates reading.")
-    max_epochs: int | None = Field(None, ge=1, le=MOST_EPOCHS, description="The longest wait for convergence.")
+    max_epochs: int | None = Field(None, ge=1, le=MOST_EPOCHS, description="Search for the best epoch, up to this one.")
     patience: int | None = Field(None, ge=1, le=MOST_EPOCHS, description="Of each search; none for the model's own.")
     every: int = Field(1, ge=1, le=MOST_EPOCHS, description="Epochs between scorings.")
     scored_users: int | None = Field(None, ge=1, le=MOST_COUNT, description="The most users behind a curve's point.")

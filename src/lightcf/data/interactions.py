@@ -248,11 +248,18 @@ class Interactions:
         return replace(self, feedback=feedback)._with(joined)
 
     def pairs_only(self) -> Self:
-        """The same pairs with one bare event each, in less memory. Times and the rules for likes are lost."""
-        seen = self.seen
-        return replace(
-            self, events=Events(self.users, self.items, seen.indptr, seen.indices), feedback=Feedback(), unfiltered=None
-        )
+        """The same graph with one bare event a pair, in less memory. Times, undamped weights and rules are lost."""
+        seen, values = self.seen, self.values.copy()
+        values[values > 0] = self.strengths
+        events = Events(self.users, self.items, seen.indptr, seen.indices)
+        bare = replace(self, events=events, values=values, feedback=Feedback(), unfiltered=None)
+        vars(bare)["strengths"] = bare.matrix.data  # they are damped already
+        return bare
+
+    def drop_matrices(self) -> None:
+        """Free the matrices that were worked out from the events. They are made again when needed."""
+        for name in ("matrix", "seen", "times", "strengths", "graph", "normalised"):
+            vars(self).pop(name, None)
 
     def retitled(self, titles: pa.Array | None) -> Self:
         """With these titles, one for each item. Where one is null, the item keeps its own."""

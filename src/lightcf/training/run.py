@@ -159,6 +159,8 @@ class Run:
         record.popularity = holdout.score(Counts(holdout.train))
         for line in (line for line in record.history if "validation" in line):  # from before a checkpoint
             self.stopping.update(line["epoch"], line["validation"][holdout.criterion])
+        if holdout.train is not self.data and len(holdout.train) > LARGE:
+            self.data.drop_matrices()
         self._set_trainer(holdout.train, self.start_weights)
         return True
 

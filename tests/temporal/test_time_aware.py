@@ -171,10 +171,16 @@ def test_it_becomes_trending_where_nothing_else_can_be_learned():
 
 
 def test_the_latest_fresh_items_count_most(log, model):
-    assert items(model.recommend(history=["lesson5", "lesson30"], k=1)) == ["lesson31"]
-    assert items(model.recommend(history=["lesson30", "lesson5"], k=1)) == ["lesson6"]
+    def scores(history):
+        table = model.recommend(history=history, only=["lesson6", "lesson31"]).sort_by("item")
+        return table["score"].to_numpy()
+
+    (after_30, before_5), (before_30, after_5) = scores(["lesson5", "lesson30"]), scores(["lesson30", "lesson5"])
+    assert after_30 > before_30 and after_5 > before_5
+    assert items(model.recommend(history=["lesson29", "lesson30"], k=1)) == ["lesson31"]
     timed = [{"item": "lesson5", "time": START + 100 * DAY}, {"item": "lesson30", "time": "2024-02-01"}]
-    assert items(model.recommend(history=timed, k=1)) == ["lesson6"]
+    np.testing.assert_array_equal(scores(timed), scores(timed[::-1]))
+    assert scores(timed)[1] > before_5
     following = lesson_after(log, "u0")
     table = model.recommend("u0", history=[following], k=100)
     assert items(table)[0] == f"lesson{(int(following.removeprefix('lesson')) + 1) % 60}"
@@ -232,3 +238,72 @@ def test_the_command(log, cli):
     assert (outcome.json["model"], outcome.json["out"]) == ("temporal", "lightgcn.safetensors")
     assert "2 weeks" in outcome.stderr and "best sellers 0." in outcome.stderr
     assert cli("recommend", "lightgcn.safetensors", "--user", "u0", "--history", "lesson3").status == 0
+
+
+def news(rng, users, size):
+    """An article is read for about two days after it appears."""
+    days = np.sort(rng.uniform(2, 30, size))
+    articles = (10 * (days - rng.uniform(0, 2, size))).astype(int)
+    return frame(
+        (f"u{user}", f"a{article}", day) for user, article, day in zip(users(days), articles, days, strict=True)
+    )
+
+
+def is_current(table):
+    return all(int(item[1:]) >= 270 for item in items(table))
+
+
+@pytest.mark.parametrize("days", [1, 3, 20_000])
+def test_a_stray_late_row_moves_no_trend(days):
+    rng = np.random.default_rng(0)
+    rows = news(rng, lambda days: rng.integers(300, size=len(days)), 4000)
+    updated = lightcf.update(lightcf.fit(rows, **QUIET), frame([("u1", "a5", 30 + days)]), **QUIET)
+    assert updated.scorer.signals.clock[0] == rows.time.max()
+    assert is_current(updated.recommend(["u2", "u3", "nobody"], k=3))
+
+
+def test_an_update_after_a_pause_moves_the_clock_and_tells_of_untimed_rows(model, caplog):
+    late = frame([(f"u{n}", "novelty", 120 + n / 100) for n in range(30)])
+    assert lightcf.update(model, late, **QUIET).scorer.signals.clock[0] == late.time.max()
+    lightcf.update(model, late.drop(columns="time"), **QUIET)
+    assert "no time count as the oldest, and so move no trend: 30" in caplog.text
+
+
+def test_lists_stay_current_where_users_never_return():
+    rng = np.random.default_rng(0)
+    rows = news(rng, lambda days: 100 * days.astype(int) + rng.integers(40, size=len(days)), 4000)
+    fitted = lightcf.fit(rows, **QUIET)
+    assert "weights are fixed" in fitted.record.reason
+    assert is_current(fitted.recommend(rows.user[[0, 40, 80]].tolist(), k=2))
+
+
+def test_fresh_clicks_count_where_the_past_says_nothing():
+    rng, rows = np.random.default_rng(0), []
+    for _ in range(1500):
+        user, shelf, day = rng.integers(300), rng.integers(12), rng.uniform(0, 100)
+        rows += [(f"u{user}", f"s{shelf}_{item}", day + n / 1000) for n, item in enumerate(rng.permutation(10)[:4])]
+    fitted = lightcf.fit(frame(rows), **QUIET)
+    for shelf in (3, 7):
+        found = items(fitted.recommend(history=[f"s{shelf}_1", f"s{shelf}_2"], k=4))
+        assert {item.partition("_")[0] for item in found} == {f"s{shelf}"}
+
+
+def test_a_chosen_graph_model_is_trained_as_asked(log):
+    around, alone = (lightcf.fit(log, goal=goal, dim=16, epochs=5, **QUIET) for goal in ("upcoming", None))
+    assert around.record.epochs == 5
+    assert around.vectors().equals(alone.vectors())
+
+
+def test_a_time_in_a_history_is_read_as_in_a_log(model):
+    def listed(time):
+        return model.recommend(history=[{"item": "lesson5", "time": time}, {"item": "lesson30", "time": "2024-02-01"}])
+
+    assert listed(20240210) == listed("2024-02-10") != listed(START)
+    with pytest.raises(lightcf.LightcfError, match="Unix seconds"):
+        listed(True)
+
+
+def test_a_backtest_fits_the_default_for_its_own_horizon(log, caplog):
+    caplog.set_level("INFO", "lightcf")
+    lightcf.backtest(log, windows=1, horizon="10d", models="default", **QUIET)
+    assert "for the 10 days after" in caplog.text

@@ -91,7 +91,7 @@ def _trial(name: str, window: Window, before: Window | None, seed: int, progress
         scorer, half_life = simple_rival(name, window, before)
         ranker = Ranker(past, scorer)
     elif name == DEFAULT:
-        ranker = fit(past, horizon=(window.end - window.start) / DAY, seed=seed, progress=progress)
+        ranker = fit(past, horizon=window.horizon / DAY, seed=seed, progress=progress)
     else:
         ranker = fit(past, name, seed=seed, progress=progress)
     seconds = time.perf_counter() - began

@@ -14,6 +14,7 @@ UNITS = {"second": 1.0, "minute": 60.0, "hour": 3600.0, "day": DAY, "week": 7 * 
 UNITS["year"] = 365 * DAY
 SHORT = {"s": "second", "sec": "second", "min": "minute", "h": "hour", "hr": "hour", "": "day", "d": "day"}
 SHORT |= {"w": "week", "wk": "week", "mo": "month", "y": "year", "yr": "year"}  # "m" could be minutes or months
+CROWD = 10  # so many events close together are no strays
 DURATION = re.compile(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)")
 
 
@@ -52,13 +53,21 @@ def default_horizon(times: np.ndarray) -> float:
 
 
 def last_time(times: np.ndarray) -> float:
-    """When a log ends, apart from a few stray times far beyond the rest. Some time must be known."""
+    """When a log ends, apart from stray times beyond the rest. Some time must be known.
+
+    A stray is one of a few that lie far out, or has far fewer events just before it than is usual.
+    """
     known = times[np.isfinite(times)]
     strays = min(max(5, len(known) // 100), len(known) // 20)
-    middle, late = np.quantile(known, [0.5, 1 - strays / max(len(known) - 1, 1)], method="nearest")
+    middle, tenth, late = np.quantile(known, [0.5, 0.9, 1 - strays / max(len(known) - 1, 1)], method="nearest")
     if middle == late:
         middle = known[known < late].max(initial=known.min())
-    return float(known[known <= late + (late - middle) / 2].max())
+    tail = np.sort(known[(known >= tenth) & (known <= late + (late - middle) / 2)])
+    if len(tail) <= 2 * CROWD:
+        return float(tail[-1])
+    longest = (late - tenth) * max(0.1, 5 * CROWD / len(tail))
+    crowded = tail[CROWD:][tail[CROWD:] - tail[:-CROWD] <= longest]
+    return float(crowded.max(initial=late))
 
 
 def spoken(seconds: float) -> str:

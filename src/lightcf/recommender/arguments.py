@@ -92,9 +92,12 @@ def history_events(
 
 
 def _seconds(time: Any) -> float:
+    if time is None:
+        return np.nan
+    is_number = isinstance(time, Real) and not isinstance(time, bool)
+    if is_number and abs(time) < LATEST_SECOND and not 19e6 < time < 21e6:  # such as 20240131 is a date
+        return float(time)
     try:
-        if time is None or (isinstance(time, Real) and abs(time) < LATEST_SECOND):  # type: ignore[operator]
-            return np.nan if time is None else float(time)
         moment = datetime.fromisoformat(str(time))
     except ValueError:
         raise LightcfError(f"A history's time is Unix seconds or such as 2024-01-31T12:00, not {time!r}.") from None

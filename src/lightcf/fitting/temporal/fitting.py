@@ -12,7 +12,7 @@ from lightcf.data.horizons import DAY, default_horizon, last_time, spoken
 from lightcf.data.options import hint
 from lightcf.errors import LightcfError
 from lightcf.fitting.temporal.cases import returning, visitors
-from lightcf.fitting.temporal.learning import Learned, learn, usual
+from lightcf.fitting.temporal.learning import Learned, learn
 from lightcf.fitting.temporal.tables import make_signals
 from lightcf.fitting.temporal.windows import Window
 from lightcf.models import TimeAware
@@ -50,22 +50,25 @@ def fit(
     horizon, now, is_next = model.horizon * DAY if model.horizon else span, last_time(times), model.goal == "next"
     runtime = replace(runtime, part_of=model.name)
     if start is None:
-        graph_config = getattr(config, "graph", None) or configure("lightgcn", None, GRAPH)
-        learned, graph = _walk(build, data, config, graph_config, runtime, now, horizon)
-        record, reranker, trend = _record(config, runtime.seed, learned, horizon), learned.reranker, learned.trend
-        graph = _graph(build, data, graph_config, runtime, graph)
+        chosen = config.graph if isinstance(config, AroundGraph) else None
+        graph_config = chosen or configure("lightgcn", None, GRAPH)
+        learned, last = _walk(build, data, config, graph_config, runtime, now, horizon)
+        record, rerankers, trend = _record(config, runtime.seed, learned, horizon), learned.rerankers, learned.trend
+        graph = build(data, chosen, runtime) if chosen else _graph(build, data, graph_config, runtime, last)
     else:
         earlier, record = cast(Temporal, start.scorer), start.record
         if config.settings() != record.settings:
             raise LightcfError("An update keeps the goal, the horizon and the metric. Fit again to change them.")
-        reranker, trend, (member,) = earlier.reranker, earlier.trend, record.members or []
+        if (untimed := np.isnan(times).sum() - np.isnan(cast(np.ndarray, start.data.events.times)).sum()) > 0:
+            log.warning("New events with no time count as the oldest, and so move no trend: %d.", untimed)
+        rerankers, trend, (member,) = earlier.rerankers, earlier.trend, record.members or []
         graph_config = configure(member.model, defaults=member.settled() | {"epochs": start.epochs})
         graph = build(data, graph_config, runtime, start=start._replace(record=member, scorer=earlier.graph))
     vectors = cast(Vectors, graph.scorer)
     signals = make_signals(Timelines.of(data, now), vectors.items, now, horizon, not is_next)
     own = graph.record
     record = replace(record, members=[own], epochs=own.epochs, steps=own.steps, history=own.history)
-    return Temporal(data, vectors, signals, reranker, trend), replace(record, warnings=own.warnings)
+    return Temporal(data, vectors, signals, rerankers, trend), replace(record, warnings=own.warnings)
 
 
 def _walk(
@@ -73,20 +76,24 @@ def _walk(
 ) -> tuple[Learned, Recommender | None]:
     """Learn the re-ranker from earlier moments. Also return the graph model of the last one."""
     is_next, seed = cast(TimeAware, config.model).goal == "next", runtime.seed
-    graph, windows, visits = None, [], []
+    graph = None
+    windows: list[Window] = []
+    visits: list[Window] = []
     for past, later, moment in _last_items(data, now, seed) if is_next else _cuts(data, now, horizon):
         if not len(past):
             continue
         timelines = Timelines.of(past, moment)
         cases = returning(past, timelines, later, USERS_FOR_NEXT if is_next else USERS_PER_WINDOW, seed)
-        if len(cases) < FEWEST_USERS:
-            continue
-        graph = _graph(build, past, graph_config, replace(runtime, draft=True), graph)
-        signals = make_signals(timelines, cast(Vectors, graph.scorer).items, moment, horizon, not is_next)
-        windows.append(Window.of(past, signals, cases, config.metric))
-        if not is_next and len(fresh := visitors(past, timelines, later, moment, VISITORS_PER_WINDOW, seed)):
-            visits.append(Window.of(past, signals, fresh, config.metric))
-    return learn(windows, visits, seed) if windows else usual(), graph
+        fresh = None if is_next else visitors(past, timelines, later, moment, VISITORS_PER_WINDOW, seed)
+        enough = [
+            (each, kind) for each, kind in ((cases, windows), (fresh, visits)) if each and len(each) >= FEWEST_USERS
+        ]
+        if enough:
+            graph = _graph(build, past, graph_config, replace(runtime, draft=True), graph)
+            signals = make_signals(timelines, cast(Vectors, graph.scorer).items, moment, horizon, not is_next)
+            for each, kind in enough:
+                kind.append(Window.of(past, signals, each, config.metric))
+    return learn(windows, visits, seed), graph
 
 
 def _cuts(data: Interactions, now: float, horizon: float) -> Iterator[tuple[Interactions, Interactions, float]]:
@@ -116,9 +123,7 @@ def _record(config: Config, seed: int, learned: Learned, horizon: float) -> FitR
     record = FitRecord(config.model.name, seed, settings, tried=learned.scores or None)
     aim = "each user's next item" if settings["goal"] == "next" else f"the {spoken(horizon)} after the log ends"
     if not learned.scores:
-        record.reason = (
-            f"The lists are for {aim}. The log is too short or too small to learn from, so the weights are fixed."
-        )
+        record.reason = f"The lists are for {aim}. Too few users come back to learn from, so the weights are fixed."
     else:
         record.validation, record.popularity = learned.scores[learned.winner], learned.scores["best sellers"]
         record.reason = f"The lists are for {aim}. Chose {learned.winner}, the best on validation data."

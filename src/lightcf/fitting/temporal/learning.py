@@ -13,14 +13,16 @@ UNITS, USERS_PER_STEP, STEPS, RATE, PENALTY = 32, 96, 600, 0.02, 10.0
 OURS = "the time-aware model"
 FEWEST_USERS = 50  # with a hit among their candidates; fewer teach nothing
 
-# For a log that is too short or too small to learn from, and where learning starts.
+# For a log with too little to learn from, and where learning starts.
 USUAL = {
     "taste": 1.5,
     "taste_lately": 1.5,
     "near_lately": 0.2,
     "follows_lately": 0.4,
     "ease": 0.3,
+    "trend_1/4": 1.5,
     "trend_1": 0.4,
+    "popularity": -1.2,
     "own_faded": 0.5,
 }
 BUY_AGAIN = {"own_faded": 10.0, "own": 20.0}
@@ -29,9 +31,16 @@ type Rows = list[tuple[Window, np.ndarray]]
 
 
 class Learned(NamedTuple):
-    """The re-ranker, the best trend alone, each contender's validation scores, and the one that was chosen."""
+    """What the earlier windows taught.
 
-    reranker: Reranker
+    Attributes:
+        rerankers: The best for known users, and the best for fresh clicks.
+        trend: The half-life that serves best alone.
+        scores: Each contender's validation scores.
+        winner: The contender that was chosen for known users.
+    """
+
+    rerankers: tuple[Reranker, Reranker]
     trend: int
     scores: dict[str, dict[str, float]]
     winner: str
@@ -39,7 +48,8 @@ class Learned(NamedTuple):
 
 def usual() -> Learned:
     """What serves where there is nothing to learn from."""
-    return Learned(by_weights(USUAL), TRENDS.index("trend_1"), {}, OURS)
+    fixed = by_weights(USUAL)
+    return Learned((fixed, fixed), TRENDS.index("trend_1"), {}, OURS)
 
 
 def by_weights(weights: dict[str, float], seed: int = 0) -> Reranker:
@@ -50,8 +60,11 @@ def by_weights(weights: dict[str, float], seed: int = 0) -> Reranker:
 def learn(windows: list[Window], visits: list[Window], seed: int) -> Learned:
     """Train on the earlier windows and score on the last, beside the rivals. Unless one of those wins, train on all.
 
-    `visits` are the same moments' windows of people with fresh clicks. They are only trained on.
+    `visits` are the same moments' windows of people with fresh clicks, who get a winner of their own.
     """
+    if not windows:
+        fixed = usual()
+        return fixed._replace(rerankers=(fixed.rerankers[0], learn(visits, [], seed).rerankers[0])) if visits else fixed
     rng, parts, fresh = np.random.default_rng(seed), _parts(windows), [_whole(each) for each in visits]
     earlier, (window, rows) = parts[:-1], parts[-1]
     sample = np.concatenate([each.features[own[:200]][each.items[own[:200]] >= 0] for each, own in parts + fresh])
@@ -60,7 +73,7 @@ def learn(windows: list[Window], visits: list[Window], seed: int) -> Learned:
     def trained(start: Reranker, parts: Rows, fresh: Rows, steps: int, rate: float) -> Reranker:
         useful = [(each, np.intersect1d(own, each.useful())) for each, own in parts + fresh]
         sizes = np.array([len(own) for _, own in useful])
-        if sizes[: len(parts)].sum() < FEWEST_USERS:
+        if sizes.sum() < FEWEST_USERS:
             return start
         # Later windows are more like the future.
         chances = sizes * np.append(0.8 ** np.arange(len(parts))[::-1], 0.5 * 0.8 ** np.arange(len(fresh))[::-1])
@@ -84,9 +97,13 @@ def learn(windows: list[Window], visits: list[Window], seed: int) -> Learned:
     if len(window.tasks) > 1:
         contenders["buy again"] = by_weights(BUY_AGAIN | {trend: 0.01})
     scores = {label: window.scores(each, rows) for label, each in contenders.items()}
-    winner = max(scores, key=lambda label: total(scores[label]))
-    reranker = trained(contenders[OURS], parts, fresh, STEPS // 2, RATE / 2) if winner == OURS else contenders[winner]
-    return Learned(reranker, TRENDS.index(trend), scores, winner)
+    winner = clicked = max(scores, key=lambda label: total(scores[label]))
+    if fresh:
+        window, rows = fresh[-1]
+        clicked = max(contenders, key=lambda label: total(window.scores(contenders[label], rows)))
+    if OURS in (winner, clicked):
+        contenders[OURS] = trained(contenders[OURS], parts, fresh, STEPS // 2, RATE / 2)
+    return Learned((contenders[winner], contenders[clicked]), TRENDS.index(trend), scores, winner)
 
 
 def _parts(windows: list[Window]) -> Rows:

@@ -59,7 +59,7 @@ def _amounts(signals: Signals, person: Timelines, item: int) -> list[np.ndarray]
 
 def _link(took: float, follows: float) -> str:
     if took + follows <= 0:
-        return "not because of {}"
+        return "{} counts against it" if took + follows < 0 else "{} makes no difference"
     return "often follows {}" if follows > took else "because you took {}"
 
 

@@ -25,29 +25,34 @@ class Temporal(Scorer):
     Attributes:
         graph: The graph model, which also says which items are alike.
         signals: What was known of the items when the log ended.
-        reranker: Scores a candidate by its features.
+        rerankers: Score a candidate by its features: for known users, and for people with fresh clicks.
         trend: The half-life that served best alone, as a column of the item features.
     """
 
     quick: ClassVar[bool] = True
 
-    def __init__(self, data: Interactions, graph: Vectors, signals: Signals, reranker: Reranker, trend: int) -> None:
-        self.data, self.graph, self.signals, self.reranker, self.trend = data, graph, signals, reranker, trend
+    def __init__(
+        self, data: Interactions, graph: Vectors, signals: Signals, rerankers: tuple[Reranker, Reranker], trend: int
+    ) -> None:
+        self.data, self.graph, self.signals, self.rerankers, self.trend = data, graph, signals, rerankers, trend
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray], data: Interactions) -> Self:
         graph = Vectors.restore(nested("graph", arrays), data)
         signals = Signals(**nested("signals", arrays), vectors=graph.items)
-        return cls(data, graph, signals, Reranker(**nested("reranker", arrays)), int(arrays["trend"][0]))
+        rerankers = Reranker(**nested("known", arrays)), Reranker(**nested("clicks", arrays))
+        return cls(data, graph, signals, rerankers, int(arrays["trend"][0]))
 
     def arrays(self) -> dict[str, np.ndarray]:
         signals = {each.name: getattr(self.signals, each.name) for each in fields(Signals) if each.name != "vectors"}
         arrays = prefixed("graph", self.graph.arrays()) | prefixed("signals", signals)
-        return arrays | prefixed("reranker", self.reranker._asdict()) | {"trend": np.array([self.trend])}
+        known, clicks = (each._asdict() for each in self.rerankers)
+        return arrays | prefixed("known", known) | prefixed("clicks", clicks) | {"trend": np.array([self.trend])}
 
     def scores(self, query: Query) -> np.ndarray:
         items = np.arange(len(self.data.items), dtype=np.int32)
-        return np.column_stack([self.reranker(self._described(query[n : n + 1], items)) for n in range(len(query))])
+        reranker = self._reranker(query)
+        return np.column_stack([reranker(self._described(query[n : n + 1], items)) for n in range(len(query))])
 
     def top_k(self, query: Query, k: int, keep: Filter) -> Ranked:
         shape = len(query), min(k, len(keep.allowed))
@@ -55,7 +60,7 @@ class Temporal(Scorer):
 
         def fill(rows: slice, block: Query) -> None:
             found = self.signals.candidates(self._people(block), Filter(keep.spans[rows], *keep[1:]), k)
-            best_candidates(found.starts, found.items, self.reranker(found.features), items[rows], scores[rows])
+            best_candidates(found.starts, found.items, self._reranker(query)(found.features), items[rows], scores[rows])
 
         if len(query) == 1:
             fill(slice(None), query)
@@ -77,13 +82,16 @@ class Temporal(Scorer):
 
     def _explanation(self, query: Query, item: int) -> Explanation:
         features, history = self._described(query, np.array([item], np.int32))[0], query.only_history().items
-        return explanation(self.signals, self.reranker, self._people(query), history, item, features)
+        return explanation(self.signals, self._reranker(query), self._people(query), history, item, features)
 
     def _described(self, query: Query, items: np.ndarray) -> np.ndarray:
         """The features of these items for one person."""
         anything = Filter.for_one(items[:0], np.ones(len(self.data.items), bool))
         found: Candidates = self.signals.candidates(self._people(query), anything, only=items[None])
         return found.features
+
+    def _reranker(self, query: Query) -> Reranker:
+        return self.rerankers[query.history is not None]
 
     def _people(self, query: Query) -> Timelines:
         if query.history is None:

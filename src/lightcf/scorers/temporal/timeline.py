@@ -20,10 +20,10 @@ class Timelines(NamedTuple):
 
     @classmethod
     def of(cls, data: Interactions, now: float) -> Self:
-        """The liked pairs' positive events, each once for a moment. One with no time, or after `now`, is first."""
+        """The liked pairs' positive events, each once for a moment. One with no time is first; none is after `now`."""
         events = data.events
         assert events.times is not None
-        times = np.where(events.times <= now, events.times, np.nanmin(events.times))
+        times = np.minimum(np.fmax(events.times, np.fmin.reduce(events.times, initial=now)), now)
         is_first = events.pair_starts()
         strengths = event_strengths(events, data.feedback)
         kept = (data.values > 0)[is_first.cumsum(dtype=np.int32) - 1] & (strengths > 0)

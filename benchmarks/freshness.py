@@ -52,7 +52,7 @@ def main() -> None:
     for source in arguments.sources:
         train, test = parts(source, arguments.validation)
         early, late = split_users(train) if train.times is None else train.split(0.1, by="time")
-        full, stale = timed(lightcf.fit, train), lightcf.fit(early)
+        full, stale = timed(lightcf.fit, train, "lightgcn"), lightcf.fit(early, "lightgcn")
         fresh = timed(lightcf.update, stale, late)
         before, after, best = (model.evaluate(test)[f"recall@{K}"] for model in (stale, fresh.result, full.result))
         scores = [f"{before:.4f}", f"{after:.4f}", f"{best:.4f}", f"{(after - before) / (best - before):.0%}"]

@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -36,7 +37,8 @@ def ndcg(model: lightcf.Recommender, future: lightcf.Interactions) -> float:
     return wanted.means(Ranker(model.data, model.scorer).rank(wanted.rows, 20).items)["ndcg@20"]
 
 
-def speed(past: lightcf.Interactions, rounds: int) -> list[str]:
+def speed(past: lightcf.Interactions, rounds: int, goal: str) -> list[str]:
+    past = replace(past, goal=goal)
     fits = interleaved({name: partial(timed, fit, past, name) for name in (None, "lightgcn")}, rounds)
     ours, plain = (each.result for each in fits.values())
     users, clicks = past.users.text[:CALLS].to_pylist(), ours.data.items.text[:3].to_pylist()
@@ -82,14 +84,16 @@ def main() -> None:
     parser.add_argument("logs", nargs="+")
     parser.add_argument("--parts", nargs="+", default=["speed", "updates", "ablation"])
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--goal", default="upcoming", help="for the speed")
     arguments = parser.parse_args()
-    print_machine("torch", "numba")
-    splits = {log: lightcf.read(log).split(0.1, by="time") for log in arguments.logs}
-    fit(lightcf.sample_shop(dated=True))  # loads the kernels
+    print_machine("torch")
+    splits = {Path(log).parent.name: lightcf.read(log).split(0.1, by="time") for log in arguments.logs}
+    for name in (None, "lightgcn"):  # loads the kernels
+        fit(lightcf.sample_shop(dated=True), name).recommend("c1")
     parts = {
         "speed": (
             ["Fit", "One list", "With fresh clicks", "All lists", "A day's update"],
-            lambda past, _: speed(past, arguments.rounds),
+            lambda past, _: speed(past, arguments.rounds, arguments.goal),
         ),
         "updates": (["Fresh fit", f"{DAYS} daily updates", "Not updated"], updates),
         "ablation": ([f"Without {name}" for name in WITHOUT], ablation),

@@ -123,3 +123,16 @@ def test_a_request_never_names_a_file_and_its_ids_stay_out_of_the_log(client, ca
         assert {row["item"] for row in client.get(route, params=asked | {"only": "i7,i8"}).json()} == {"i7", "i8"}
     assert client.get("/recommend", params={"history": "ids.txt"}).json()[0]["fallback"]
     assert not [record for record in caplog.records if record.name == "lightcf" and "ids.txt" in record.getMessage()]
+
+
+def test_a_time_aware_model_takes_timed_clicks_and_gives_reasons(start, model_file):
+    shop = lightcf.fit(lightcf.sample_shop(dated=True), progress=False)
+    shop.save(model_file)
+    client, user, (first, second) = start(), next(iter(shop.data.users)), shop.data.items.text[:2].to_pylist()
+    history = [{"item": first, "time": "2030-01-02"}, second]
+    rows = client.post("/recommend", json={"users": [user], "history": history}).json()
+    assert [row["item"] for row in rows] == shop.recommend(user, history=history)["item"].to_pylist()
+    assert all(row["reason"] for row in client.get("/explain", params={"user": user, "item": first}).json())
+    for wrong, cause in (({"item": first, "tme": 1}, "tme"), ({"item": first, "time": "soon"}, "Unix seconds")):
+        response = client.post("/recommend", json={"history": [wrong]})
+        assert (response.status_code, cause in response.text) == (422, True)

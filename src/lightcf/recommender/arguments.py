@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from lightcf.data import Interactions
+from lightcf.data.event_types import type_name
 from lightcf.data.ids import Ids, id_list
 from lightcf.errors import LightcfError
 
@@ -86,9 +87,10 @@ def history_events(
     if all(each.get("event") is None for each in events):
         return rows, None, times
     known = data.feedback.event_weights or {}
-    if unknown := [each.get("event") for each in events if each.get("event") not in known]:
+    types = [type_name(str(each.get("event"))) for each in events]
+    if unknown := [name for name in types if name not in known]:
         raise LightcfError(f"The model does not know the event type {unknown[0]!r}. Its types are {list(known)}.")
-    return rows, np.array([known[each["event"]] or 0 for each in events], np.float32), times
+    return rows, np.array([known[name] or 0 for name in types], np.float32), times
 
 
 def _seconds(time: Any) -> float:

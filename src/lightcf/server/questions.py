@@ -1,9 +1,9 @@
 """What a request may hold, and its limits."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from fastapi import HTTPException, Request
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, GetPydanticSchema, Tag, with_config
 from pydantic_core import core_schema
 
 MAX_BODY_BYTES = 2 << 20
@@ -21,6 +21,21 @@ IdList = Annotated[list[Id], Field(fail_fast=True)]
 Length = Annotated[int, Field(ge=1, le=MAX_K, description="Length of each list.")]
 
 
+@with_config(extra="forbid")
+class Click(TypedDict):
+    """An item of a history, with its time (Unix seconds or ISO text) and its type of event."""
+
+    item: Id
+    time: NotRequired[float | str | None]
+    event: NotRequired[str | None]
+
+
+Entry = Annotated[
+    Annotated[Id, Tag("id")] | Annotated[Click, Tag("event")],
+    Discriminator(lambda entry: "event" if isinstance(entry, dict) else "id"),
+]
+
+
 class Question(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt deny list must not pass unnoticed
 
@@ -33,7 +48,7 @@ class Choice(Question):
 
 class Recommend(Choice):
     users: IdList | None = Field(None, max_length=MAX_USERS, description="Whom the lists are for.")
-    history: IdList | None = Field(
+    history: Annotated[list[Entry], Field(fail_fast=True)] | None = Field(
         None, description="Items liked lately, oldest first: by a new user, or by the one in users."
     )
     repeats: bool = Field(False, description="Allow items that the user already has.")

@@ -65,10 +65,10 @@ def speed(past: lightcf.Interactions, rounds: int, goal: str) -> list[str]:
 def updates(past: lightcf.Interactions, future: lightcf.Interactions) -> list[str]:
     times = past.events.times
     start = last_time(times) - DAYS * DAY
-    stale = model = fit(past.where(times <= start))
+    model = fit(past.where(times <= start))
     for day in start + DAY * np.arange(DAYS):
         model = update(model, past.where((times > day) & (times <= day + DAY)))
-    return [f"{ndcg(each, future):.4f}" for each in (fit(past), model, stale)]
+    return [f"{ndcg(each, future):.4f}" for each in (fit(past), model)]
 
 
 def ablation(past: lightcf.Interactions, future: lightcf.Interactions) -> list[str]:
@@ -95,7 +95,7 @@ def main() -> None:
             ["Fit", "One list", "With fresh clicks", "All lists", "A day's update"],
             lambda past, _: speed(past, arguments.rounds, arguments.goal),
         ),
-        "updates": (["Fresh fit", f"{DAYS} daily updates", "Not updated"], updates),
+        "updates": (["Fresh fit", f"{DAYS} daily updates"], updates),
         "ablation": ([f"Without {name}" for name in WITHOUT], ablation),
     }
     for name in arguments.parts:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from comparing import index, normal
 from scipy.sparse import block_array
 from torch.nn.functional import cross_entropy, normalize, softplus
 
@@ -10,7 +11,7 @@ import lightcf
 from lightcf.graph import Graph
 from lightcf.losses import BPR
 from lightcf.models import MODELS, Batch, Contrastive, Model, Network
-from lightcf.ops import Draws, distinct
+from lightcf.ops import Draws, distinct, take
 
 
 def test_contrast_is_finite_where_raw_exp_overflows(path):
@@ -54,6 +55,22 @@ def test_sampled_candidates_estimate_the_whole_sum_without_bias(path):
     errors = sums.mean(0) - (pool[own] @ pool.T / 0.3).exp().sum(1)
     assert (sums.std(0) > 0).all()
     assert (errors.abs() < 4 * sums.std(0) / len(sums) ** 0.5).all()
+
+
+@pytest.mark.parametrize("real", [1, 5, 16, 70])
+def test_repeats_in_a_batch_take_no_candidates_place(path, real):
+    rng = np.random.default_rng(0)
+    nodes = distinct(index(rng.permutation(np.arange(600) % real) * 7, path), 1000)
+    table = normalize(normal(1000, 8)).to(path).requires_grad_()
+    views, model = take(table, nodes.values), lightcf.SimGCL(temperature=0.3, candidates=16)
+    terms = model.nce(Network(None, {}, Draws(rng, table)), views.detach(), views, nodes)
+    (gradient,) = torch.autograd.grad(terms[nodes.inverse[0]], table)
+    assert gradient.isfinite().all()
+    if real > 16:  # the anchor's own view is among the candidates, or one more
+        assert gradient.any(1).sum() in (16, 17)
+    else:
+        logits = table[: 7 * real : 7] @ table[: 7 * real : 7].T / 0.3
+        torch.testing.assert_close(terms[nodes.counts > 0], logits.logsumexp(1) - logits.diag())
 
 
 @pytest.mark.parametrize("name", [name for name, kind in MODELS.built_in.items() if issubclass(kind, Model)])

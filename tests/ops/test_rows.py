@@ -96,6 +96,13 @@ def test_distinct(path, rows):
     assert {slots[row] for row in range(7) if row not in rows} <= {-1}
 
 
+@pytest.mark.parametrize(("size", "most", "room"), [(7, None, 7), (900, 4, 4)])
+def test_distinct_keeps_no_more_room_than_could_be_needed(path, size, most, room):
+    nodes = ops.distinct(index([6, 2, 3, 2] * 50, path), size, most)
+    assert len(nodes.values) <= room
+    assert (nodes.values[:3].tolist(), nodes.counts[:3].tolist()) == ([2, 3, 6], [100, 50, 50])
+
+
 def test_memory_is_reused_only_once_no_view_of_it_is_left():
     memory.release()
     table = memory.empty(memory.SMALL, 2)

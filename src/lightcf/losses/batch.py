@@ -21,6 +21,8 @@ class Batch:
         negatives: One item for each pair, or those that the loss drew itself.
         table_rows: How many nodes there are.
         loss: The ranking loss that this batch is for.
+        most_users: How many users the graph has, if that is known.
+        most_items: How many items, likewise.
     """
 
     users: Tensor
@@ -28,6 +30,8 @@ class Batch:
     negatives: Tensor
     table_rows: int
     loss: Callable[[Tensor, Batch], Tensor]
+    most_users: int | None = None
+    most_items: int | None = None
 
     def __len__(self) -> int:
         return len(self.users)
@@ -51,17 +55,17 @@ class Batch:
     @cached_property
     def distinct_users(self) -> Distinct:
         """The distinct users, and how often each comes."""
-        return distinct(self.users, self.table_rows)
+        return distinct(self.users, self.table_rows, self.most_users)
 
     @cached_property
     def distinct_positives(self) -> Distinct:
         """The distinct positives, and how often each comes."""
-        return distinct(self.positives, self.table_rows)
+        return distinct(self.positives, self.table_rows, self.most_items)
 
     @cached_property
     def distinct_items(self) -> Distinct:
         """The distinct positives and negatives, and how often each comes."""
-        return distinct(self.members[len(self) :], self.table_rows)
+        return distinct(self.members[len(self) :], self.table_rows, self.most_items)
 
     def margins(self, vectors: Tensor) -> Tensor:
         """Return each pair's score less that of its negative."""

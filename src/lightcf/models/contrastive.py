@@ -60,16 +60,19 @@ class Contrastive(Model):
         """Return each anchor's log-sum-exp over `pool`, whose row `own[n]` is anchor n's other view.
 
         With `candidates`, the sum is estimated without bias: the own term exactly, and one row from each of
-        that many equal stretches of the pool.
+        that many equal stretches of the pool. Rows whose `bias` is `ABSENT` take up no room in those.
         """
         if self.candidates is None or len(pool) <= self.candidates:
             return logsumexp(anchors, pool, self.temperature, bias=bias)
         assert net.draws is not None
-        edges = torch.arange(self.candidates + 1, device=own.device) * len(pool) // self.candidates
+        counted = None if bias is None else (bias > ABSENT).cumsum(0)
+        size = len(pool) if counted is None else counted[-1]
+        edges = torch.arange(self.candidates + 1, device=own.device) * size // self.candidates
         groups, sizes = -(-len(anchors) // ANCHORS_PER_DRAW), edges.diff()
         picks = edges[:-1] + (net.draws.uniform(groups, self.candidates) * sizes).long().minimum(sizes - 1)
+        picks = picks if counted is None else torch.searchsorted(counted, picks, right=True)
         sample = take(pool, picks.flatten()).unflatten(0, picks.shape)
-        weights = sizes.to(pool.dtype).log() + (0 if bias is None else bias[picks])
+        weights = sizes.to(pool.dtype).log().clamp(min=ABSENT) + (0 if bias is None else bias[picks])
         others = logsumexp(anchors, sample, self.temperature, bias=weights, skip_own=True, ids=(own, picks))
         return torch.logaddexp(others, self.match(anchors, take(pool, own)))
 

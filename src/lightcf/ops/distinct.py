@@ -13,8 +13,8 @@ from lightcf.ops.memory import array, checked, compiled
 class Distinct(NamedTuple):
     """The distinct entries of a vector of row numbers.
 
-    Off the CPU, shapes must not depend on the data, so repeats stay in `values` with a count of 0. Weigh any sum over
-    `values` by `counts`, or by `counts > 0`.
+    Off the CPU, shapes must not depend on the data, so repeats with a count of 0 fill `values` up to the most that
+    there could be. Weigh any sum over `values` by `counts`, or by `counts > 0`.
 
     Attributes:
         values: The distinct row numbers, in no promised order.
@@ -29,8 +29,11 @@ class Distinct(NamedTuple):
     slots: Tensor  # for every row of the table, its place in `values`, or -1
 
 
-def distinct(index: Tensor, size: int) -> Distinct:
-    """Return the distinct entries of `index`, a vector of row numbers below `size`."""
+def distinct(index: Tensor, size: int, most: int | None = None) -> Distinct:
+    """Return the distinct entries of `index`, a vector of row numbers below `size`.
+
+    `most` is a promise that there are no more of them than that, which saves work off the CPU.
+    """
     index = index.int()
     if compiled(index):
         room = min(len(index), size) + 1
@@ -38,8 +41,9 @@ def distinct(index: Tensor, size: int) -> Distinct:
         inverse, slots = torch.empty_like(index), index.new_zeros(size)
         found = kernels.distinct(array(checked(index, size)), slots.numpy(), values, counts, inverse.numpy())
         return Distinct(torch.from_numpy(values[:found]), torch.from_numpy(counts[:found]), inverse, slots)
-    places = torch.arange(len(index), dtype=index.dtype, device=index.device)
-    slots = index.new_full((size,), -1).scatter_reduce_(0, index.long(), places, "amax")
-    inverse = slots[index]
+    present = index.new_zeros(size).scatter_(0, index.long(), 1)
+    slots = present.cumsum(0, dtype=index.dtype) * present - 1
+    inverse, room = slots.index_select(0, index), min(len(index), size, most or size)
     ones = torch.ones(len(index), device=index.device)
-    return Distinct(index, torch.zeros_like(ones).index_add_(0, inverse, ones), inverse, slots)
+    totals = ones.new_zeros(room).index_add_(0, inverse, ones)
+    return Distinct(index[:room].scatter(0, inverse.long(), index), totals, inverse, slots)

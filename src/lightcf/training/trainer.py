@@ -165,7 +165,9 @@ class Trainer:
             negatives = negatives[rows] + graph.users
         else:
             negatives = self._loss.draw_negatives(graph, draws, rows.stop - rows.start)
-        return Batch(users[rows], positives[rows] + graph.users, negatives, graph.nodes, self._loss)
+        return Batch(
+            users[rows], positives[rows] + graph.users, negatives, graph.nodes, self._loss, *graph.matrix.shape
+        )
 
     def _read(self, names: list[str]) -> None:
         steps, self._unread = torch.stack(self._unread).tolist(), []

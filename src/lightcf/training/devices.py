@@ -11,6 +11,8 @@ import torch
 from lightcf.errors import LightcfError
 from lightcf.ops.memory import release
 
+MEMORY_ADVICE = "Lower dim or batch_size, drop rare ids with --min-count, or use cpu."
+
 
 def find_device(name: str) -> torch.device:
     kind, _, index = name.lower().partition(":")
@@ -18,7 +20,24 @@ def find_device(name: str) -> torch.device:
         raise LightcfError(f"Unknown device {name!r}. Choose from: cpu, cuda, cuda:N, mps.")
     if int(index or 0) >= getattr(torch, kind).device_count():
         raise LightcfError(f"PyTorch finds no device {name!r} here. Use cpu, or install a build of PyTorch for it.")
-    return torch.device("cpu") if kind == "cpu" else torch.device(kind, int(index or 0))
+    if kind == "cpu":
+        return torch.device("cpu")
+    device = torch.device(kind, int(index or 0))
+    try:  # a device is counted even if its driver is too old, this build has no code for it, or its memory is full
+        torch.ones(1, device=device).item()
+    except (RuntimeError, AssertionError) as error:
+        raise LightcfError(f"PyTorch cannot use the device {name!r}: {_cause(error)}. Use cpu, or another.") from None
+    return device
+
+
+def _cause(error: Exception) -> str:
+    """The first sentence. The rest is advice on debugging PyTorch."""
+    return str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+
+
+def free_on_card(device: torch.device) -> int:
+    """Bytes that tensors can still take on a CUDA device, counting those that PyTorch holds in reserve."""
+    return torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
 
 
 def seed_torch(seed: int, device: torch.device) -> None:
@@ -50,6 +69,10 @@ def torch_for_training(device: torch.device) -> Iterator[None]:
         torch.set_default_dtype(torch.float32)
         try:
             yield
+        except RuntimeError as error:  # PyTorch's allocator, the driver, Triton and Metal each have their own kind
+            if "out of memory" not in str(error):
+                raise
+            raise LightcfError(f"The device {device} ran out of memory. {MEMORY_ADVICE}") from None
         finally:
             torch.set_num_threads(threads)
             torch.set_default_dtype(dtype)

@@ -5,7 +5,9 @@ import torch
 
 import lightcf
 from lightcf import LightcfError
+from lightcf.fitting import limits
 from lightcf.training import devices
+from lightcf.training.config import configure
 
 CUDA = torch.device("cuda", 0)
 
@@ -44,3 +46,15 @@ def test_running_out_of_memory_in_training_is_one_clear_error(planted, monkeypat
     monkeypatch.setattr(lightcf.LightGCN, "loss_terms", failing(error))
     with pytest.raises(raised, match=r"ran out of memory\. Lower dim" if raised is LightcfError else "something"):
         lightcf.fit(planted[0], dim=8)
+
+
+def test_a_job_that_cannot_fit_on_the_card_is_refused_before_it_starts(planted, monkeypatch):
+    def needed(**settings):
+        return limits.card_bytes(planted[0], configure("lightgcn", settings=settings))
+
+    monkeypatch.setattr("lightcf.fitting.job.find_device", lambda name: CUDA)
+    monkeypatch.setattr(limits, "free_on_card", lambda device: needed())
+    limits.check_card(planted[0], configure("lightgcn"), CUDA)
+    assert needed(dim=8) < needed(batch_size=1) < needed() < needed(batch_size=10**4) == needed(batch_size=10**5)
+    with pytest.raises(LightcfError, match=r"needs about 0.01 GB on cuda:0, and 0.00 GB is free there. Lower dim"):
+        lightcf.fit(planted[0], dim=1024, device="cuda")

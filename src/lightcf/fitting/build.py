@@ -4,7 +4,7 @@ from lightcf.data import Interactions, check_shared_ids
 from lightcf.errors import LightcfError
 from lightcf.fitting import auto, temporal
 from lightcf.fitting.closed_form import solve
-from lightcf.fitting.limits import check_limits
+from lightcf.fitting.limits import check_card, check_limits
 from lightcf.models import ClosedForm, TimeAware
 from lightcf.recommender import FitRecord, Recommender
 from lightcf.scorers import Scorer
@@ -27,6 +27,7 @@ def build(
     check_limits(data, config.model, runtime.device)
     match config:
         case TrainingConfig():
+            check_card(data, config, runtime.device)
             fitted: tuple[Scorer, FitRecord] = train(data, config.adapted(len(data)), runtime, valid, start)
         case Config(model=ClosedForm() as model):
             fitted = solve(data, model, config.metric, runtime, valid)

@@ -137,7 +137,8 @@ class Run:
         """Return the delivered vectors and the record."""
         assert self.best is not None
         self.record.warnings += diagnose(self.record, self.best)
-        return self._scaling().applied(self.best, self.data), self.record
+        on_host = Vectors.restore(self.best.arrays(), self.data)  # a draft from a GPU would go on ranking with PyTorch
+        return self._scaling().applied(on_host, self.data), self.record
 
     def resume(self, phase: Literal["search", "final"], position: Position, arrays: dict[str, np.ndarray]) -> None:
         """Carry on from a checkpoint, once its `record` is in place."""

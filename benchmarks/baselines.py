@@ -134,6 +134,8 @@ class Geometric(Baseline):
     """PyTorch Geometric's own LightGCN, driven as in its example: one propagation scores both kinds of pair."""
 
     def prepare(self, matrix: csr_array, device: torch.device) -> None:
+        # Its version 2.8 calls this on import, for layers that LightGCN does not use, and PyTorch 2.16 lacks it.
+        vars(torch.jit).setdefault("script", lambda layer: layer)
         from torch_geometric.nn import LightGCN
 
         del self.table

@@ -6,6 +6,7 @@ Peak memory is the whole process's, which always holds lightcf's reader and samp
 
 import argparse
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,6 +48,7 @@ CASES = {
     },
 }
 OPTIONAL_CASES = {f"dim-{dim}": against(ours("lightgcn", dim=dim), "tuned") for dim in (32, 100, 256)}
+ALL_CASES = CASES | OPTIONAL_CASES
 
 
 def measure(folder: Path, contender: Contender, device: str = "cpu", budget: float = 2) -> Measured:
@@ -57,37 +59,39 @@ def measure(folder: Path, contender: Contender, device: str = "cpu", budget: flo
     return measured
 
 
+def compare(
+    folder: Path, names: list[str], run: Callable[..., Measured], rounds: int, device: str, seconds: float
+) -> None:
+    """Print the table of these cases. `run` is `measure`, perhaps in a process of its own."""
+    cases = {name: ALL_CASES[name] for name in names}
+    turns = {each: partial(run, folder, each, device, seconds) for case in cases.values() for each in case}
+    results = interleaved(turns, rounds)
+    memory = ["Peak GPU memory"] if device != "cpu" else [] if run is measure else ["Peak memory"]
+    print_table(
+        f"{folder.name}: a training step on {device}, median of {rounds} rounds",
+        ["Case", "Code", "Time", "Ratio to the case's first", *memory],
+        (
+            [name, str(contender), *cells(results[contender], results[case[0]])]
+            for name, case in cases.items()
+            for contender in case
+        ),
+    )
+
+
 def main() -> None:
-    known = CASES | OPTIONAL_CASES
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, help="benchmark folders")
-    parser.add_argument("--cases", nargs="+", choices=known, default=list(CASES), help="default: all but dim-*")
+    parser.add_argument("--cases", nargs="+", choices=ALL_CASES, default=list(CASES), help="default: all but dim-*")
     parser.add_argument("--rounds", type=int, default=3, help="turns of each contender; the median counts")
     parser.add_argument("--seconds", type=float, default=2, help="of timed steps in a turn; slow steps take longer")
     parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
     parser.add_argument("--in-process", action="store_true", help="start PyTorch only once; meant for a GPU")
     arguments = parser.parse_args()
 
-    gpu, cases = arguments.device != "cpu", {name: known[name] for name in arguments.cases}
-    run = measure if arguments.in_process else partial(isolated, measure)
-    memory = ["Peak GPU memory"] if gpu else [] if arguments.in_process else ["Peak memory"]
-    print_machine("torch", *(["torch_geometric"] if "lightgcn" in cases else []), gpu=gpu)
+    gpu, run = arguments.device != "cpu", measure if arguments.in_process else partial(isolated, measure)
+    print_machine("torch", *(["torch_geometric"] if "lightgcn" in arguments.cases else []), gpu=gpu)
     for folder in arguments.folders:
-        turns = {
-            contender: partial(run, folder, contender, arguments.device, arguments.seconds)
-            for case in cases.values()
-            for contender in case
-        }
-        results = interleaved(turns, arguments.rounds)
-        print_table(
-            f"{folder.name}: a training step on {arguments.device}, median of {arguments.rounds} rounds",
-            ["Case", "Code", "Time", "Ratio to the case's first", *memory],
-            (
-                [name, str(contender), *cells(results[contender], results[case[0]])]
-                for name, case in cases.items()
-                for contender in case
-            ),
-        )
+        compare(folder, arguments.cases, run, arguments.rounds, arguments.device, arguments.seconds)
 
 
 if __name__ == "__main__":

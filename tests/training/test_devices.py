@@ -1,15 +1,23 @@
-"""Devices that cannot be used or are too small."""
+"""Devices that cannot be used or are too small, and whole fits on a GPU where there is one."""
 
+import signal
+
+import numpy as np
 import pytest
 import torch
 
 import lightcf
-from lightcf import LightcfError
+from lightcf import Diverged, LightcfError
 from lightcf.fitting import limits
-from lightcf.training import devices
+from lightcf.models import MODELS, Contrastive, Model
+from lightcf.training import devices, trainer
 from lightcf.training.config import configure
 
 CUDA = torch.device("cuda", 0)
+TRAINED = [name for name, kind in MODELS.built_in.items() if issubclass(kind, Model)]
+SMALL = {"dim": 8, "batch_size": 128, "lr": 0.01, "device": "cuda", "progress": False}
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
 def failing(error):
@@ -58,3 +66,59 @@ def test_a_job_that_cannot_fit_on_the_card_is_refused_before_it_starts(planted, 
     assert needed(dim=8) < needed(batch_size=1) < needed() < needed(batch_size=10**4) == needed(batch_size=10**5)
     with pytest.raises(LightcfError, match=r"needs about 0.01 GB on cuda:0, and 0.00 GB is free there. Lower dim"):
         lightcf.fit(planted[0], dim=1024, device="cuda")
+
+
+def noisy(name):
+    """Settings under which each step draws many random numbers."""
+    return {"edge_dropout": 0.2} | ({"candidates": 16} if issubclass(MODELS.find(name), Contrastive) else {})
+
+
+def assert_alike(first, second):
+    """A GPU adds in no fixed order, so runs differ by rounding. Other random numbers would differ by far more."""
+    for one, other in zip(first.history, second.history, strict=True):
+        assert one["loss"] == pytest.approx(other["loss"], rel=1e-3)
+    difference = first.scorer.items - second.scorer.items
+    assert np.linalg.norm(difference) < 0.01 * np.linalg.norm(first.scorer.items)
+
+
+@needs_cuda
+@pytest.mark.parametrize("name", TRAINED)
+def test_on_cuda_a_search_resumes_and_its_model_updates(planted, monkeypatch, name):
+    class Interrupt(lightcf.Callback):
+        def on_step(self, run):
+            if run.steps == 12:  # within an epoch
+                signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setitem(trainer.STEPS_PER_READ, "cuda", 1)
+    settings = SMALL | noisy(name) | {"max_epochs": 3, "length_power": 1, "popularity_power": 0}
+    whole = lightcf.fit(planted[0], name, **settings)
+    with pytest.raises(KeyboardInterrupt):
+        lightcf.fit(planted[0], name, callbacks=[Interrupt()], **settings)
+    assert_alike(whole, lightcf.fit(planted[0], name, resume=True, out="model.safetensors", **settings))
+    news = {"user": ["newcomer"] * 2, "item": ["0", "6"]}
+    updated = lightcf.update(lightcf.load("model.safetensors"), news, device="cuda", progress=False)
+    assert updated.recommend("newcomer", k=3)["fallback"].to_pylist() == [False] * 3
+
+
+@needs_cuda
+def test_on_cuda_a_step_that_diverges_is_named(planted):
+    with pytest.raises(Diverged, match=r"at step 2 .*\.checkpoint"):
+        lightcf.fit(planted[0], loss="bpr", epochs=2, **SMALL | {"lr": 1e30})
+
+
+@needs_cuda
+def test_on_cuda_a_full_card_is_one_error_and_the_next_fit_works(planted, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(LightcfError, match="cuda:0 ran out of memory"):
+        patch.setattr(lightcf.LightGCN, "loss_terms", lambda *_: torch.empty(10**13, device="cuda"))
+        lightcf.fit(planted[0], epochs=1, **SMALL)
+    assert lightcf.fit(planted[0], epochs=1, **SMALL).record.epochs == 1
+
+
+@needs_cuda
+def test_on_cuda_the_commands_auto_and_compare_work(shop, cli):
+    assert cli("fit", "train.csv", "--model", "auto", "--device", "cuda", "--out", "auto.safetensors").status == 0
+    assert {"lightgcn", "mf", "simgcl"} <= lightcf.load("auto.safetensors").record.tried.keys()
+    assert cli("update", "auto.safetensors", "test.csv", "--device", "cuda", "--out", "new.safetensors").status == 0
+    flags = "--models", "lightgcn,simgcl", "--seeds", 1, "--device", "cuda", "--out", "study", "--json"
+    recalls = {run["model"]: run["recall@20"] for run in cli("compare", "train.csv", *flags).json["runs"]}
+    assert min(recalls["lightgcn"], recalls["simgcl"]) > recalls["popularity"]

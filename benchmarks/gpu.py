@@ -27,7 +27,6 @@ from lightcf.training.config import configure
 
 ROOT = Path(__file__).resolve().parent.parent
 TESTS = [f"tests/{name}" for name in ("ops", "graph", "models", "training", "recommender/test_top_k.py")]
-TESTS.append("--ignore=tests/models/test_outside_model.py")  # it needs the server's packages, and no card
 ON_THE_CARD = "cuda or portable_step or devices"  # words in the names of those tests that use it
 TRAINED = [name for name, kind in MODELS.built_in.items() if issubclass(kind, Model)]
 SEEDS = range(3)
@@ -59,7 +58,7 @@ def commands(folder: Path) -> None:
         measured = run_command(sys.executable, "-m", "lightcf", "fit", folder, *flags)
         return measured.seconds, json.loads(measured.result)["metrics"]
 
-    runs = {device: [fit(device, seed) for seed in SEEDS] for device in ("cuda", "cpu")}
+    runs = {device: [fit(device, seed) for seed in SEEDS] for device in ("cpu", "cuda")}
     print_table(
         f"lightcf fit {folder.name}",
         ["Device", "Seeds", "Median time", "Recall@20 / NDCG@20"],

@@ -122,3 +122,45 @@ def test_on_cuda_the_commands_auto_and_compare_work(shop, cli):
     flags = "--models", "lightgcn,simgcl", "--seeds", 1, "--device", "cuda", "--out", "study", "--json"
     recalls = {run["model"]: run["recall@20"] for run in cli("compare", "train.csv", *flags).json["runs"]}
     assert min(recalls["lightgcn"], recalls["simgcl"]) > recalls["popularity"]
+
+
+@needs_cuda
+def test_on_cuda_parts_that_count_wait_and_draw_on_the_host_train_as_on_the_cpu(planted):
+    class Warming(lightcf.LightGCN):
+        def loss_terms(self, net, batch):
+            terms = super().loss_terms(net, batch)
+            seen.append(terms["ranking"].item())
+            return terms | {"ramp": 1e-4 * len(seen) * net.table[batch.users.unique()].square().sum()}
+
+    class Hosted(lightcf.Loss):
+        paired_negatives = False
+
+        def draw_negatives(self, graph, draws, pairs):
+            return torch.from_numpy(rng.integers(graph.users, graph.nodes, pairs))
+
+        def __call__(self, vectors, batch):
+            return torch.nn.functional.softplus(-rng.uniform(1, 3) * batch.margins(vectors)).mean()
+
+    class Shuffled(lightcf.Sampler):
+        def pairs(self, pool, draws):
+            return torch.from_numpy(rng.permutation(pool.matrix.nonzero(), axis=1))
+
+    runs = []
+    for device in "cuda", "cpu":
+        for parts in {"model": Warming, "loss": Hosted}, {"loss": Hosted}:
+            seen, rng = [], np.random.default_rng(0)
+            runs.append(lightcf.fit(planted[0], sampler=Shuffled, epochs=4, **parts | SMALL | {"device": device}))
+            assert len(seen) == runs[-1].record.steps * ("model" in parts)
+    assert_alike(runs[0], runs[2])
+    assert_alike(runs[1], runs[3])
+    with_negatives = lightcf.fit(planted[0], sampler=Shuffled, loss="bpr", epochs=20, **SMALL)
+    assert with_negatives.evaluate(planted[1], k=5)["recall@5"] > 0.6
+
+
+@needs_cuda
+def test_on_cuda_the_time_aware_default_is_as_good_as_on_the_cpu_and_updates():
+    past, later = lightcf.sample_shop(dated=True).split(0.1, by="time")
+    on_card, on_host = (lightcf.fit(past, device=device, progress=False) for device in ("cuda", "cpu"))
+    assert on_card.record.model == "temporal"
+    assert on_card.evaluate(later)["ndcg@20"] == pytest.approx(on_host.evaluate(later)["ndcg@20"], rel=0.1)
+    assert len(lightcf.update(on_card, later, device="cuda", progress=False).data) > len(past)

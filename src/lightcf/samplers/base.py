@@ -5,6 +5,7 @@ from abc import abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import torch
 from pydantic import Field
 from torch import Tensor
 
@@ -58,12 +59,12 @@ class Sampler(Part):
     def draw(self, pool: Pool, rng: np.random.Generator) -> Epoch:
         """Return a whole epoch."""
         pool, draws = pool.weighted(rng), Draws(rng, pool.sizes)
-        users, positives = (nodes.int() for nodes in self.pairs(pool, draws))
+        users, positives = (nodes.to(pool.sizes.device, torch.int32) for nodes in self.pairs(pool, draws))
         self._check(users, "users", len(users), pool.matrix.shape[0])
         self._check(positives, "positives", len(users), pool.matrix.shape[1])
         negatives = users[:0]
         if pool.paired_negatives:
-            negatives = self.negatives(pool, draws, users).int()
+            negatives = self.negatives(pool, draws, users).to(users)
             self._check(negatives, "negatives", len(users), pool.matrix.shape[1])
         return Epoch(users, positives, negatives, self.cuts(pool, users))
 

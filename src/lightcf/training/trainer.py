@@ -164,7 +164,7 @@ class Trainer:
         if self._loss.paired_negatives:
             negatives = negatives[rows] + graph.users
         else:
-            negatives = self._loss.draw_negatives(graph, draws, rows.stop - rows.start)
+            negatives = self._loss.draw_negatives(graph, draws, rows.stop - rows.start).to(self._device)
         return Batch(
             users[rows], positives[rows] + graph.users, negatives, graph.nodes, self._loss, *graph.matrix.shape
         )

@@ -50,6 +50,7 @@ nav:
       - events.md
       - time.md
       - training.md
+      - gpu.md
       - models.md
       - auto.md
       - recommending.md

@@ -120,6 +120,8 @@ class Run:
                 trainer.keep_best()
         elif holdout is None and self.epoch == record.epochs:
             self._keep_final()
+        if len(trainer.data) > LARGE:
+            release_memory()
 
     def end_phase(self) -> None:
         """After a search, choose the scaling. After the last phase, add the tables for fold-in."""

@@ -25,10 +25,12 @@ class Scorer(ABC):
     Attributes:
         kind: Its name in a model file. Unless a class gives one, it is the class's own, in lower case.
         quick: Whether one list takes well under a millisecond, so that a server needs no thread for it.
+        ordered: Whether a history's order matters to it. Only then has a query its `fresh` events.
     """
 
     kind: ClassVar[str]
     quick: ClassVar[bool] = False
+    ordered: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "kind" not in vars(cls):

@@ -75,18 +75,14 @@ class Ranker:
             history = History(liked, np.ones(len(liked), np.float32))
         else:
             history = self._weighted(rows[rows >= 0], weights[rows >= 0])
-        places = history.items.searchsorted(rows)
-        kept = np.append(history.items, -2)[places] == rows
-        fresh = Clicks(
-            rows[kept], history.strengths[places[kept]], np.full(kept.sum(), np.nan) if times is None else times[kept]
-        )
+        is_news, fresh = len(history.items) > 0, _clicks(history, rows, times) if self.scorer.ordered else None
         if user >= 0:
             stored = Query(self.data, np.array([user])).only_history()
             joined, first = np.unique(np.append(history.items, stored.items), return_index=True)
             history = History(joined, np.append(history.strengths, stored.strengths)[first])
             items = np.union1d(items, self.seen.indices[slice(*self._spans[user])])
         scorer = self.scorer if len(history.items) else self._popularity
-        query = Query(self.data, np.array([user]), None if user >= 0 and not kept.any() else history, fresh)
+        query = Query(self.data, np.array([user]), history if is_news or user < 0 else None, fresh)
         ranked = scorer.top_k(query, whole_number("k", k, 1), Filter.for_one(items[:0] if repeats else items, allowed))
         return Lists(*ranked, np.array([not len(history.items)]))
 
@@ -123,6 +119,15 @@ class Ranker:
     @cached_property
     def _popularity(self) -> Scorer:
         return self.scorer.fallback() or Counts(self.data)
+
+
+def _clicks(history: History, rows: np.ndarray, times: np.ndarray | None) -> Clicks:
+    """Those of the `rows`, in their order, that are liked items of the `history`."""
+    places = history.items.searchsorted(rows)
+    kept = np.append(history.items, -2)[places] == rows
+    return Clicks(
+        rows[kept], history.strengths[places[kept]], np.full(kept.sum(), np.nan) if times is None else times[kept]
+    )
 
 
 def _checked_rows(values: Any, ids: Ids, side: str) -> np.ndarray:

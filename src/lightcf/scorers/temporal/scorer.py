@@ -30,6 +30,7 @@ class Temporal(Scorer):
     """
 
     quick: ClassVar[bool] = True
+    ordered: ClassVar[bool] = True
 
     def __init__(
         self, data: Interactions, graph: Vectors, signals: Signals, rerankers: tuple[Reranker, Reranker], trend: int

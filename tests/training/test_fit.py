@@ -85,7 +85,7 @@ def test_the_search_has_a_limit(planted):
 
 def test_supplied_validation_pairs_steer_but_are_neither_learned_nor_recommended(planted):
     train, valid = planted
-    recommender = fit(train, valid=valid, **SEARCH)
+    recommender = fit(train, valid=valid, epochs=None, patience=3, max_epochs=60)
     alone = fit(train, epochs=recommender.about["epochs"])
     assert same_vectors(recommender, alone)
     best = max(epoch["validation"]["ndcg@20"] for epoch in phase(recommender, "search"))

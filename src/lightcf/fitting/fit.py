@@ -75,9 +75,9 @@ def fit(
     changes = {**settings} | given(loss=loss, sampler=sampler)
     is_chosen = bool(changes or given(model=model, preset=preset, valid=valid)) or distributed.size > 1
     config = configure(model or "lightgcn", preset, changes | given(metric=metric))
-    if valid is not None and (unused := [name for name in ("validation", "refit") if name in settings]):
-        usual = configure(model or "lightgcn", preset).settings()
-        if changed := [name for name in unused if config.settings().get(name) != usual.get(name)]:
+    if valid is not None and (unused := sorted(changes.keys() & {"validation", "refit"})):
+        usual = configure(model or "lightgcn", preset, {key: changes[key] for key in changes.keys() - unused})
+        if changed := [name for name in unused if config.settings().get(name) != usual.settings().get(name)]:
             raise LightcfError(f"{changed[0]} has no effect with validation data of your own. Leave it out.")
     with job(seed, device, threads, out, resume, progress, callbacks) as this:
         check_shardable(config, this.runtime.device)

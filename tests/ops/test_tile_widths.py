@@ -26,9 +26,9 @@ np.testing.assert_allclose(log_total[0], np.log(shares.sum(1)), atol=1e-4)
 np.testing.assert_allclose(mean[0], shares @ keys[0] / shares.sum(1, keepdims=True), atol=1e-4)
 
 nothing_seen = np.zeros((131, 2), np.int64), np.empty(0, np.int32)
-items, _ = topk.Catalogue(keys[0]).top_k(queries[0], 9, *nothing_seen, np.ones(131, bool))
+items, _ = topk.VectorIndex(keys[0]).top_k(queries[0], 9, *nothing_seen, np.ones(131, bool))
 np.testing.assert_array_equal(items, np.argsort(-scores, kind="stable")[:, :9])
-alone, _ = topk.Catalogue(keys[0]).top_k(queries[0, :1], 9, *nothing_seen, np.ones(131, bool))
+alone, _ = topk.VectorIndex(keys[0]).top_k(queries[0, :1], 9, *nothing_seen, np.ones(131, bool))
 np.testing.assert_array_equal(alone, items[:1])
 """
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from lightcf.kernels.topk import Catalogue
+from lightcf.kernels.topk import VectorIndex
 from lightcf.scorers import Filter, Query
 from lightcf.scorers.vectors import Vectors
 from lightcf.training import ranking
@@ -19,7 +19,7 @@ def check(users, items, k, seen=None, allowed=None):
     best = np.argsort(-scores, kind="stable")[:, :k]
     scores, seen = np.take_along_axis(scores, best, 1), csr_array(seen)
     spans = np.column_stack([seen.indptr[:-1], seen.indptr[1:]]).astype(np.int64)
-    found = Catalogue(items.astype(np.float32)).top_k(users.astype(np.float32), k, spans, seen.indices, allowed)
+    found = VectorIndex(items.astype(np.float32)).top_k(users.astype(np.float32), k, spans, seen.indices, allowed)
     np.testing.assert_array_equal(found[0], np.where(np.isfinite(scores), best, -1))
     np.testing.assert_array_equal(found[1], scores)
 
@@ -67,7 +67,7 @@ def test_bytes_lose_nothing_for_one_user_or_many(dim):
     vectors = (rng.normal(size=(20_000, dim)) * rng.uniform(0.9, 1, (20_000, 1))).astype(np.float32)
     vectors[:900] = vectors[0] + rng.normal(0, 1e-3, (900, dim))  # closer to each other than bytes can tell
     users = np.vstack([vectors[:40], -vectors[900:940], np.zeros((1, dim), np.float32)])
-    catalogue, seen, allowed = Catalogue(vectors), np.arange(0, 20_000, 9, dtype=np.int32), rng.random(20_000) < 0.9
+    catalogue, seen, allowed = VectorIndex(vectors), np.arange(0, 20_000, 9, dtype=np.int32), rng.random(20_000) < 0.9
     spans = np.tile([0, len(seen)], (len(users), 1))
     together = catalogue.top_k(users, 20, spans, seen, allowed)
     alone = [catalogue.top_k(user[None], 20, spans[:1], seen, allowed) for user in users]

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from lightcf.data import merging, splits
 from lightcf.data.aggregate import is_positive, pair_values
 from lightcf.data.arrays import take_or_null
+from lightcf.data.catalogue import Catalogue
 from lightcf.data.events import Events
 from lightcf.data.feedback import Feedback, Weighting
 from lightcf.data.ids import Ids, as_arrow
@@ -40,6 +41,7 @@ class Interactions:
     ledger: Ledger = field(default_factory=Ledger)
     unfiltered: Interactions | None = None  # what `min_count` was applied to
     goal: splits.Goal | None = None  # of a split's training part: what the split tests
+    catalogue: Catalogue | None = None  # may list items that have no event, and lack some that have
 
     def __post_init__(self) -> None:
         if not isinstance(self.events, Events):
@@ -136,6 +138,11 @@ class Interactions:
         return np.sqrt(np.maximum(self.graph.sum(0), 1e-12))
 
     @cached_property
+    def attributes(self) -> Catalogue | None:
+        """The catalogue with a row for each of `items`."""
+        return self.catalogue and self.catalogue.aligned(self.items)
+
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of the ids, pairs, weights and latest times."""
         digest = hashlib.sha256(json.dumps([list(self.users), list(self.items)]).encode())
@@ -212,6 +219,15 @@ class Interactions:
         if (len(events.users), len(events.items)) == self.matrix.shape:
             return self
         return replace(self, events=events, titles=self._titles_of(events.items), unfiltered=None)
+
+    def with_new_items(self) -> Self:
+        """The same data, in which the items that only the catalogue has follow the others."""
+        if self.catalogue is None:
+            return self
+        items = self.items.extended(self.catalogue.ids)
+        data = replace(self, events=replace(self.events, items=items), titles=self._titles_of(items), unfiltered=None)
+        listed = self.catalogue.aligned(items)
+        return data.retitled(listed.columns.get(listed.title or ""))
 
     def without(self, users: Iterable[object] = (), items: Iterable[object] = ()) -> Self:
         """Erase these users and items, ids included, and the items that only those users had."""

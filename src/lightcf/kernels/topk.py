@@ -142,7 +142,7 @@ def _search(
             best_first(scores[first + n], items[first + n])
 
 
-class Catalogue:
+class VectorIndex:
     """Item vectors in tiles, longest first, so that a user's search ends once no other item can rank."""
 
     def __init__(self, vectors: np.ndarray) -> None:

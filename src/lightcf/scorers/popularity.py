@@ -6,7 +6,7 @@ import numpy as np
 
 from lightcf.data import Interactions
 from lightcf.errors import LightcfError
-from lightcf.kernels.topk import Catalogue
+from lightcf.kernels.topk import VectorIndex
 from lightcf.scorers.base import Scorer
 from lightcf.scorers.query import Filter, Query, Ranked
 
@@ -18,16 +18,16 @@ class Counts(Scorer):
     quick: ClassVar[bool] = True
 
     def __init__(self, data: Interactions, counts: np.ndarray | None = None) -> None:
-        self._catalogue = Catalogue((data.item_degrees if counts is None else counts).astype(np.float32)[:, None])
+        self._index = VectorIndex((data.item_degrees if counts is None else counts).astype(np.float32)[:, None])
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {}
 
     def scores(self, query: Query) -> np.ndarray:
-        return self._catalogue.vectors.repeat(query.width, 1)
+        return self._index.vectors.repeat(query.width, 1)
 
     def top_k(self, query: Query, k: int, keep: Filter) -> Ranked:
-        return self._catalogue.top_k(np.ones((len(query), 1), np.float32), k, *keep)
+        return self._index.top_k(np.ones((len(query), 1), np.float32), k, *keep)
 
     def similar(self, data: Interactions, item: int, k: int, keep: Filter) -> Ranked:
         raise LightcfError("A popularity model does not know which items are alike. Fit another model.")

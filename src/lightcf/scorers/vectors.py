@@ -8,7 +8,7 @@ import numpy as np
 
 from lightcf.data import Interactions
 from lightcf.kernels.dense import multiply
-from lightcf.kernels.topk import Catalogue
+from lightcf.kernels.topk import VectorIndex
 from lightcf.scorers.base import Scorer
 from lightcf.scorers.query import Filter, History, Query, Ranked
 from lightcf.util.archive import nested, prefixed
@@ -55,7 +55,7 @@ class Vectors(Scorer):
         return multiply(self.items, vectors)
 
     def top_k(self, query: Query, k: int, keep: Filter) -> Ranked:
-        return self._catalogue.top_k(self._people(query), k, *keep)
+        return self._index.top_k(self._people(query), k, *keep)
 
     def similar(self, data: Interactions, item: int, k: int, keep: Filter) -> Ranked:
         """By cosine, since lengths mostly carry popularity."""
@@ -79,9 +79,11 @@ class Vectors(Scorer):
         return (history.strengths / np.sqrt(history.strengths.sum()))[:, None] * table[history.items]
 
     @cached_property
-    def _catalogue(self) -> Catalogue:
-        return Catalogue(self.items)
+    def _index(self) -> VectorIndex:
+        return VectorIndex(self.items)
 
     @cached_property
-    def _directions(self) -> Catalogue:
-        return Catalogue(self.items / np.maximum(np.linalg.norm(self.items, axis=1, keepdims=True), np.float32(1e-12)))
+    def _directions(self) -> VectorIndex:
+        return VectorIndex(
+            self.items / np.maximum(np.linalg.norm(self.items, axis=1, keepdims=True), np.float32(1e-12))
+        )

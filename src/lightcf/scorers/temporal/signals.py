@@ -9,7 +9,7 @@ import numpy as np
 
 from lightcf.kernels import candidates as kernels
 from lightcf.kernels.simd import lanes
-from lightcf.kernels.topk import Catalogue
+from lightcf.kernels.topk import VectorIndex
 from lightcf.scorers.query import Filter
 from lightcf.scorers.temporal.timeline import Timelines
 
@@ -80,7 +80,7 @@ class Signals:
         if only is None:
             queries = np.full((count, self.units.shape[1] + 1), 2 * TASTE_WEIGHT, np.float32)
             queries[:, :-1] = TASTE_WEIGHT * (tastes[:, kernels.LONG] + tastes[:, kernels.LATELY])
-            proposed, quotas = self._catalogue.top_k(queries, max(BY_TASTE, least), *keep)[0], QUOTAS
+            proposed, quotas = self._index.top_k(queries, max(BY_TASTE, least), *keep)[0], QUOTAS
         else:
             proposed, quotas = only, 0 * QUOTAS
         room = count * min(proposed.shape[1] + int(quotas.sum()), len(self.lift))
@@ -99,10 +99,10 @@ class Signals:
         return self.vectors / np.maximum(np.linalg.norm(self.vectors, axis=1, keepdims=True), np.float32(1e-12))
 
     @cached_property
-    def _catalogue(self) -> Catalogue:
+    def _index(self) -> VectorIndex:
         bias = LIFT_WEIGHT * np.log(self.lift) + 0.2 * self._popularity
         # From 0 up, so that the search meets the likeliest items first.
-        return Catalogue(np.column_stack([self.units, (bias - bias.min()) / (2 * TASTE_WEIGHT)]).astype(np.float32))
+        return VectorIndex(np.column_stack([self.units, (bias - bias.min()) / (2 * TASTE_WEIGHT)]).astype(np.float32))
 
     @cached_property
     def _popularity(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import lightcf
-from lightcf.cli import backtest, demo, query, serve, study, train
+from lightcf.cli import backtest, demo, inspect, query, serve, study, train
 from lightcf.cli.display import note, notes_to_stderr
 from lightcf.errors import LightcfError
 
@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
-    query.inspect,
+    inspect.inspect,
     train.fit,
     query.evaluate,
     backtest.backtest,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import lightcf
-from lightcf.cli.display import note, print_result, print_rows, print_tables
+from lightcf.cli.display import note, print_result, print_tables
 from lightcf.cli.evaluation import read_part, score
 from lightcf.cli.options import Cutoffs, Json, ModelFile, check_output, one_source, reads_data
 from lightcf.errors import LightcfError
@@ -15,38 +15,6 @@ Length = Annotated[int, Option("-k", min=1, help="Length of each list.")]
 Only = Annotated[Path | None, Option(help="A file of item ids, one a line: list only these.")]
 Exclude = Annotated[Path | None, Option(help="A file of item ids, one a line: never list these.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace --out even if it is not an earlier output.")]
-
-
-@reads_data
-def inspect(
-    sources: Annotated[list[str], Argument(metavar="DATA...|MODEL", help="Interaction data or a model file.")],
-    *,
-    as_json: Json = False,
-    reading: dict[str, Any],
-) -> None:
-    """Say what was read, merged and dropped, or what a model holds."""
-    from lightcf.util.archive import is_ours
-
-    source = one_source(sources)
-    if isinstance(source, str) and (Path(source).suffix == ".safetensors" or is_ours(Path(source))):
-        recommender = lightcf.load(source)
-        note(*recommender.record.warnings)
-        summary = recommender.data.summary()
-        del summary["report"]
-        _print_summary(summary | recommender.about, as_json)
-        return
-    dataset = lightcf.read_dataset(source, **reading)
-    parts = {"valid": dataset.valid, "test": dataset.test}
-    sizes = {f"{name}_interactions": part.seen.nnz for name, part in parts.items() if part is not None}
-    _print_summary(dataset.train.summary() | sizes, as_json)
-
-
-def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
-    print_result(summary, as_json)
-    if summary["event_weights"] and not as_json:
-        print()
-        weights = summary["event_weights"].items()
-        print_rows([("event", "weight"), *((name, "left out" if w is None else f"{w:g}") for name, w in weights)])
 
 
 @reads_data

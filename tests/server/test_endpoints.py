@@ -95,7 +95,8 @@ def test_body_limit(client):
 def test_the_schema_describes_requests_and_rows(client):
     schema = client.get("/openapi.json").json()
     parameters = {parameter["name"] for parameter in schema["paths"]["/recommend"]["get"]["parameters"]}
-    assert parameters == {"user", "history", "k", "only", "exclude", "repeats"}
+    rules = {"only", "exclude", "where", "boost", "max_per", "diversity", "column"}
+    assert parameters == {"user", "history", "k", "repeats"} | rules
     for name, path in (
         ("Recommendation", "/recommend?user=7"),
         ("Neighbour", "/similar?item=42"),

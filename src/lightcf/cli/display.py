@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -45,6 +46,8 @@ def _cell(value: Any) -> str:
         return f"{value:.4f}" if abs(value) >= 0.001 else f"{value:.2g}"
     if isinstance(value, int):
         return f"{value:,}"
+    if isinstance(value, list):
+        return "|".join(map(_cell, value))
     return "" if value is None else plain(str(value)).replace("\n", r"\n")
 
 
@@ -69,7 +72,7 @@ def print_tables(tables: Iterable[Any], as_json: bool) -> None:
     if as_json:
         print("[", end="")
         for number, table in enumerate(table for table in tables if len(table)):
-            print(", " * bool(number) + json.dumps(table.to_pylist())[1:-1], end="")
+            print(", " * bool(number) + json.dumps(table.to_pylist(), default=datetime.isoformat)[1:-1], end="")
         print("]")
         return
     for number, table in enumerate(tables):

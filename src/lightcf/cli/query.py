@@ -9,11 +9,10 @@ import lightcf
 from lightcf.cli.display import note, print_result, print_tables
 from lightcf.cli.evaluation import read_part, score
 from lightcf.cli.options import Cutoffs, Json, ModelFile, check_output, one_source, reads_data
+from lightcf.cli.rules import note_unknown, rule_keywords, takes_rules
 from lightcf.errors import LightcfError
 
 Length = Annotated[int, Option("-k", min=1, help="Length of each list.")]
-Only = Annotated[Path | None, Option(help="A file of item ids, one a line: list only these.")]
-Exclude = Annotated[Path | None, Option(help="A file of item ids, one a line: never list these.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace --out even if it is not an earlier output.")]
 
 
@@ -36,6 +35,7 @@ def evaluate(
     print_result(score(recommender, held_out, k, metric or [], repeats), as_json)
 
 
+@takes_rules
 def recommend(
     model: ModelFile,
     user: Annotated[list[str] | None, Option(help="A user's id; may repeat.")] = None,
@@ -44,20 +44,26 @@ def recommend(
     ] = None,
     everyone: Annotated[bool, Option("--all", help="Every user in the model.")] = False,
     k: Length = 10,
-    only: Only = None,
-    exclude: Exclude = None,
+    exclude_pairs: Annotated[
+        Path | None, Option(help="A file with a user and an item column: never give that user that item.")
+    ] = None,
     repeats: Annotated[bool, Option("--repeats", help="Allow items that the user already has.")] = False,
     out: Annotated[Path | None, Option(help="Write to this .csv, .parquet or .jsonl file.")] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
+    *,
+    rules: dict[str, Any],
 ) -> None:
     """List the best items for users."""
     if bool(user or history) == everyone:
         raise LightcfError("Say whom the lists are for: --user ID, --history ITEM, both, or --all.")
     if out is not None:
-        _check_table(out, ["user", "item", "score", "rank", "fallback"], overwrite, model, only, exclude)
+        # With --column only the model knows the names, so the check of an existing file is left to `write_tables`.
+        columns, inputs = ["user", "item", "score", "rank", "fallback"], (rules.get("only"), rules.get("exclude"))
+        _check_table(out, columns, overwrite or "columns" in rules, model, exclude_pairs, *inputs)
     recommender = lightcf.load(model)
-    choice: dict[str, Any] = {"k": k, "repeats": repeats} | item_lists(recommender, only=only, exclude=exclude)
+    choice = rule_keywords(recommender, rules)
+    choice.update(k=k, repeats=repeats, exclude_pairs=exclude_pairs)
     note_unknown(recommender, history or [], "the history")
     if user and (unknown := recommender.data.users.unknown(user)):
         note(f"Users who are not in the model get popular items: {len(unknown):,}, such as {unknown[0]!r}.")
@@ -74,17 +80,18 @@ def recommend(
         print_result({"out": str(out), "rows": lightcf.write_tables(tables, out, overwrite=overwrite)}, as_json)
 
 
+@takes_rules
 def similar(
     model: ModelFile,
     item: Annotated[str, Option(help="The item's id.")],
     k: Length = 10,
-    only: Only = None,
-    exclude: Exclude = None,
     as_json: Json = False,
+    *,
+    rules: dict[str, Any],
 ) -> None:
     """List the items most like an item."""
     recommender = lightcf.load(model)
-    print_tables([recommender.similar(item, k=k, **item_lists(recommender, only=only, exclude=exclude))], as_json)
+    print_tables([recommender.similar(item, k=k, **rule_keywords(recommender, rules))], as_json)
 
 
 def explain(
@@ -117,21 +124,3 @@ def _check_table(out: Path, columns: list[str], overwrite: bool, *inputs: Path |
 
     check_output(out, *inputs)
     check_table_path(out, columns, overwrite)
-
-
-def item_lists(recommender: lightcf.Recommender, **files: Path | None) -> dict[str, Any]:
-    """The files' ids, as keywords for a question. Unknown ones are noted here, by file, and so not again."""
-    lists: dict[str, Any] = {"warn": False}
-    for name, path in files.items():
-        if path is not None:
-            lists[name] = lightcf.read_ids(path, "item", recommender.data.items)
-            note_unknown(recommender, lists[name], str(path))
-    return lists
-
-
-def note_unknown(recommender: lightcf.Recommender, items: list[str], source: str) -> None:
-    from lightcf.recommender.arguments import separated, unknown_items
-
-    items = separated(items, recommender.data.items)
-    if unknown := recommender.data.items.unknown(items):
-        note(unknown_items(len(unknown), len(items), source, unknown[0]))

@@ -4,6 +4,7 @@ import csv
 import json
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -14,6 +15,7 @@ from pyarrow.csv import CSVWriter
 from pyarrow.parquet import ParquetWriter, read_schema
 
 from lightcf.data.arrays import is_text
+from lightcf.data.ids import text_array
 from lightcf.errors import LightcfError
 from lightcf.util.files import check_writable, is_vacant, replacing
 
@@ -51,7 +53,8 @@ def check_table_path(path: Path, columns: Iterable[str], overwrite: bool) -> Non
     """Refuse a path at which `write_tables` could not, or must not, put a table with these columns."""
     _writer(path)
     check_writable(path)
-    if not (overwrite or is_vacant(path) or _columns(path) - {"title"} == set(columns) - {"title"}):
+    names = _guarded(text_array(list(columns)))[0].to_pylist() if path.suffix.lower() == ".csv" else columns
+    if not (overwrite or is_vacant(path) or _columns(path) - {"title"} == set(names) - {"title"}):
         raise LightcfError(
             f"{path} exists and is not an earlier output with the columns {', '.join(columns)}. "
             "Choose another name, or replace it with --overwrite (overwrite=True in Python)."
@@ -86,25 +89,42 @@ def _write_parquet(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) ->
 def _write_jsonl(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
         for batch in chain.from_iterable(table.to_batches(8192) for table in tables):
-            file.writelines(json.dumps(row) + "\n" for row in batch.to_pylist())
+            file.writelines(json.dumps(row, default=datetime.isoformat) + "\n" for row in batch.to_pylist())
 
 
 def _write_csv(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
-    if any(pa.types.is_nested(kind) for kind in schema.types):
-        raise LightcfError("A CSV cell cannot hold a vector. End the file's name with .parquet or .jsonl.")
-    escaped = 0
-    with CSVWriter(path, schema) as writer:
+    header, escaped = _guarded(text_array(schema.names))
+    names, kinds = header.to_pylist(), [_flat_type(kind) for kind in schema.types]
+    with CSVWriter(path, pa.schema(zip(names, kinds, strict=True))) as writer:
         for table in tables:
-            for place, column in enumerate(table.columns):
-                if is_text(column.type):
-                    risky = pc.match_substring_regex(column, FORMULA)
-                    if count := pc.sum(risky).as_py():
-                        safe = pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
-                        table, escaped = table.set_column(place, schema.field(place), safe), escaped + count
-            writer.write(table)
+            columns, counts = zip(*(_guarded(_flat(column)) for column in table.columns), strict=True)
+            writer.write(pa.Table.from_arrays(list(columns), names))
+            escaped += sum(counts)
     if escaped:
         log.warning(
             "Cells that a spreadsheet would run as formulas were given a leading apostrophe: %d. "
             "Parquet and JSON Lines keep them exact.",
             escaped,
         )
+
+
+def _flat_type(kind: pa.DataType) -> pa.DataType:
+    if not pa.types.is_nested(kind):
+        return kind
+    if not is_text(getattr(kind, "value_type", kind)):
+        raise LightcfError("A CSV cell cannot hold a vector. End the file's name with .parquet or .jsonl.")
+    return kind.value_type
+
+
+def _flat(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Tags share a cell, with a bar between them."""
+    if not pa.types.is_nested(column.type):
+        return column
+    return pc.binary_join(column, text_array(["|"]).cast(column.type.value_type)[0])
+
+
+def _guarded(cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array | pa.ChunkedArray, int]:
+    """The cells, with an apostrophe before each formula, and the number of those."""
+    if is_text(cells.type) and (count := pc.sum(risky := pc.match_substring_regex(cells, FORMULA)).as_py()):
+        return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells), count
+    return cells, 0

@@ -1,9 +1,10 @@
 """The fitted recommender: the user's own ids in, tables out."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -16,11 +17,13 @@ from lightcf.errors import LightcfError, UnknownId, whole_number
 from lightcf.evaluation import METRICS, Evaluation, Metric
 from lightcf.evaluation.metrics import named_metric
 from lightcf.evaluation.testing import evaluate
-from lightcf.recommender.arguments import history_events, item_rows, user_ids
-from lightcf.recommender.listing import item_columns, list_table, lists_table, neighbours_table, table
+from lightcf.recommender.arguments import history_events, user_ids
+from lightcf.recommender.listing import item_columns, list_table, lists_table, neighbours_table, shown_columns, table
 from lightcf.recommender.record import EpochRecord, FitRecord
+from lightcf.recommender.rules import Rulebook, RuleKeywords
+from lightcf.recommender.rules.pairs import Pairs
 from lightcf.recommender.storage import read_model, write_model
-from lightcf.scorers import Filter, Query, Scorer, Temporal
+from lightcf.scorers import Query, Scorer, Temporal
 from lightcf.scorers.ranker import Ranker
 from lightcf.scorers.vectors import Vectors
 
@@ -74,51 +77,83 @@ class Recommender(Ranker):
         *,
         history: Any = None,
         k: int = 10,
-        only: Any = None,
-        exclude: Any = None,
         repeats: bool = False,
+        exclude_pairs: Any = None,
+        columns: str | Iterable[str] | None = None,
         warn: bool = True,
+        **rules: Unpack[RuleKeywords],
     ) -> pa.Table:
         """The best `k` items for one user id or several, or for a new user who liked the items in `history`.
 
-        The columns are user, item, score, rank and fallback. Items come from `only`, if given, and never from
-        `exclude`. Unless `repeats`, nobody gets an item from their own history. A user or a history of which
-        nothing is known gets popular or trending items, marked as a fallback.
+        The columns are user, item, score, rank and fallback. The catalogue's `columns` follow them. Unless `repeats`,
+        nobody gets an item from their own history. A user or a history of which nothing is known gets popular or
+        trending items, marked as a fallback.
+
+        The `rules` are those of `RuleKeywords`: `only`, `exclude`, `where`, `boost`, `max_per` and `diversity`.
+        `exclude_pairs` leaves items out for single users. It is a dict of user: items, or a table or file with a user
+        and an item column.
 
         A history is oldest first. With one user, it follows what the model holds of them. Its entries may be dicts
         with an `item` and, optionally, a `time` and an `event` type.
 
         `history`, `only` and `exclude` each take an id, a collection of ids, or a file of them. A history may be a
         dict of item: weight, in the units of the training data. With `warn`, the `lightcf` logger reports a list of
-        items of which most are unknown.
+        items of which most are unknown, and a value in a rule that no item has.
         """
         if users is None and history is None:
             raise LightcfError("Say whom the list is for: pass users, a history, or one user and their fresh history.")
-        allowed, names = self._allowed(only, exclude, warn), [] if users is None else user_ids(users, self.data.users)
+        names = [] if users is None else user_ids(users, self.data.users)
+        pairs = Pairs.of(exclude_pairs, self.data.items)
+        barred, shown = pairs and pairs.barred(names), shown_columns(self.data, columns)
         if history is not None:
             if users is not None and len(names) != 1:
                 raise LightcfError(f"A history belongs to one user, not {len(names):,}.")
+            if pairs and not names:
+                raise LightcfError("exclude_pairs names users, and a bare history has none. Pass its items as exclude.")
             rows, weights, times = history_events(history, self.data, warn)
             name, user = (names[0], int(self.data.users.rows(names)[0])) if names else (None, -1)
-            return list_table(self.data, name, self._rank_history(rows, weights, k, allowed, repeats, user, times))
-        lists = self._rank(self.data.users.rows(names), k, allowed, repeats)
+            chosen = self.rulebook.rules(rows, warn, **rules)
+            lists = self._rank_history(rows, weights, k, chosen, repeats, user, times, barred)
+            return list_table(self.data, name, lists, shown)
+        lists = self._rank(self.data.users.rows(names), k, self.rulebook.rules(None, warn, **rules), repeats, barred)
         if len(names) == 1:
-            return list_table(self.data, names[0], lists)
-        return lists_table(self.data, text_array(names), lists)
+            return list_table(self.data, names[0], lists, shown)
+        return lists_table(self.data, text_array(names), lists, shown)
 
     def recommend_all(
-        self, *, k: int = 10, only: Any = None, exclude: Any = None, repeats: bool = False, warn: bool = True
+        self,
+        *,
+        k: int = 10,
+        repeats: bool = False,
+        exclude_pairs: Any = None,
+        columns: str | Iterable[str] | None = None,
+        warn: bool = True,
+        **rules: Unpack[RuleKeywords],
     ) -> Iterator[pa.Table]:
         """`recommend` for every user, a block of users at a time."""
-        allowed = self._allowed(only, exclude, warn)
-        for users in self.blocks(np.arange(len(self.data.users)), k):
-            yield lists_table(self.data, self.data.users.take(users), self._rank(users, k, allowed, repeats))
+        chosen, shown = self.rulebook.rules(None, warn, **rules), shown_columns(self.data, columns)
+        pairs = Pairs.of(exclude_pairs, self.data.items)
+        barred = pairs and pairs.barred(self.data.users)
 
-    def similar(self, item: Any, *, k: int = 10, only: Any = None, exclude: Any = None, warn: bool = True) -> pa.Table:
+        def block(users: np.ndarray) -> pa.Table:
+            lists = self._rank(users, k, chosen, repeats, barred and (barred[0][users], barred[1]))
+            return lists_table(self.data, self.data.users.take(users), lists, shown)
+
+        return (block(users) for users in self.blocks(np.arange(len(self.data.users)), k))
+
+    def similar(
+        self,
+        item: Any,
+        *,
+        k: int = 10,
+        columns: str | Iterable[str] | None = None,
+        warn: bool = True,
+        **rules: Unpack[RuleKeywords],
+    ) -> pa.Table:
         """The `k` items most like `item`: a table of item, score and rank. The options are `recommend`'s."""
-        row = _row("item", item, self.data.items, self.liked)
-        keep = Filter.for_one(np.array([row], np.int32), self._allowed(only, exclude, warn))
-        return neighbours_table(self.data, *self.scorer.similar(self.data, row, whole_number("k", k, 1), keep))
+        rows = np.array([_row("item", item, self.data.items, self.liked)], np.int32)
+        ranked = self.rulebook.rules(rows, warn, **rules).similar(self.scorer, self.data, rows, whole_number("k", k, 1))
+        return neighbours_table(self.data, *ranked, shown_columns(self.data, columns))
 
     def explain(self, user: Any, item: Any) -> pa.Table:
         """The parts of a user's score for an item, largest first: a table of item and contribution.
@@ -181,14 +216,10 @@ class Recommender(Ranker):
         """Write the model to one file. It replaces only an earlier model, and only once it is whole."""
         write_model(Path(path), self.data, self.scorer, self.record, self.hidden)
 
-    def _allowed(self, only: Any, exclude: Any, warn: bool) -> np.ndarray:
-        allowed = self.liked if only is None else self.liked & self._listed(only, "only", warn)
-        return allowed if exclude is None else allowed & ~self._listed(exclude, "exclude", warn)
-
-    def _listed(self, items: Any, argument: str, warn: bool) -> np.ndarray:
-        mask = np.zeros(len(self.data.items) + 1, bool)  # unknown ids mark the spare last entry
-        mask[item_rows(items, self.data.items, argument, warn)] = True
-        return mask[:-1]
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        """Reads a question's rules."""
+        return Rulebook(self.data, self.scorer, self.liked)
 
 
 def _row(role: str, name: Any, ids: Ids, learned: np.ndarray) -> int:

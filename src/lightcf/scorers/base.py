@@ -8,9 +8,11 @@ import numpy as np
 
 from lightcf.data import Interactions
 from lightcf.errors import LightcfError
+from lightcf.kernels.choosing import boosted_table
 from lightcf.kernels.columns import top_of_columns
 from lightcf.kernels.threads import limit_threads, parallel_for
 from lightcf.kernels.tiles import TILE
+from lightcf.scorers.boost import Boost
 from lightcf.scorers.query import Filter, Query, Ranked
 from lightcf.util.shortcuts import drop_stale_shortcuts
 
@@ -26,11 +28,15 @@ class Scorer(ABC):
         kind: Its name in a model file. Unless a class gives one, it is the class's own, in lower case.
         quick: Whether one list takes well under a millisecond, so that a server needs no thread for it.
         ordered: Whether a history's order matters to it. Only then has a query its `fresh` events.
+        log_odds: Whether its scores are logarithms, to which a boost adds. A boost scales any others.
+        spare: How long a `pool` can be at little more cost than a short list.
     """
 
     kind: ClassVar[str]
     quick: ClassVar[bool] = False
     ordered: ClassVar[bool] = False
+    log_odds: ClassVar[bool] = False
+    spare: ClassVar[int] = 0
 
     def __init_subclass__(cls) -> None:
         if "kind" not in vars(cls):
@@ -38,7 +44,7 @@ class Scorer(ABC):
         if KINDS.get(cls.kind, cls).__module__ != cls.__module__:
             raise LightcfError(f"{KINDS[cls.kind]!r} already has the kind {cls.kind!r}. Give {cls!r} its own kind.")
         KINDS[cls.kind] = cls
-        drop_stale_shortcuts(cls, Scorer, "scores", "top_k")
+        drop_stale_shortcuts(cls, Scorer, "scores", "top_k", "pool")
 
     @abstractmethod
     def scores(self, query: Query) -> np.ndarray:
@@ -55,9 +61,25 @@ class Scorer(ABC):
 
     def top_k(self, query: Query, k: int, keep: Filter) -> Ranked:
         """Return each person's best `k` items that the filter keeps, and their scores. Ties go to the more popular."""
+        return self._top_of_tables(query, k, keep, self.table)
+
+    def pool(self, query: Query, k: int, depth: int, keep: Filter, boost: Boost | None) -> Ranked:
+        """Return the best `depth` items by their boosted scores, for rules to choose from.
+
+        A scorer that works on candidates may return fewer, but returns `k` if there are as many.
+        """
+        if boost is None:
+            return self.top_k(query, depth, keep)
+        if type(self).top_k is not Scorer.top_k:
+            return boost.merged(lambda group: self.top_k(query, depth, group), keep, self.log_odds)
+        return self._top_of_tables(
+            query, depth, keep, lambda block: boosted_table(self.table(block), boost.factors, self.log_odds)
+        )
+
+    def _top_of_tables(self, query: Query, k: int, keep: Filter, table: Callable[[Query], np.ndarray]) -> Ranked:
         order, width = query.data.by_popularity[keep.allowed[query.data.by_popularity]], min(k, len(keep.allowed))
         parts = by_blocks(
-            query, lambda rows, block: top_of_columns(self.table(block), k, order, keep.spans[rows], keep.seen)
+            query, lambda rows, block: top_of_columns(table(block), k, order, keep.spans[rows], keep.seen)
         )
         items, scores = zip((np.empty((0, width), np.int32), np.empty((0, width), np.float32)), *parts, strict=True)
         return np.concatenate(items), np.concatenate(scores)

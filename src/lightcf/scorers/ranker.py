@@ -12,11 +12,15 @@ from lightcf.data.events import Events, Labels
 from lightcf.data.feedback import Feedback
 from lightcf.data.ids import Ids, text_array
 from lightcf.errors import LightcfError, whole_number
+from lightcf.kernels.choosing import joined
 from lightcf.scorers.base import Scorer
 from lightcf.scorers.popularity import Counts
 from lightcf.scorers.query import Clicks, Filter, History, Query, row_spans
+from lightcf.scorers.rules import Rules
 
 ENTRIES_PER_BLOCK = 1 << 20  # of the lists held at a time
+
+type Barred = tuple[np.ndarray, np.ndarray]  # more items that each list leaves out, as a filter's `spans` and `seen`
 
 
 class Lists(NamedTuple):
@@ -40,22 +44,28 @@ class Ranker:
     def rank(self, users: ArrayLike, k: int, allowed: ArrayLike | None = None, repeats: bool = False) -> Lists:
         """Lists for rows of `data.users`, where -1 is an unknown user. `allowed` has a boolean for each item."""
         return self._rank(
-            _checked_rows(users, self.data.users, "users"), k, _checked_mask(allowed, self.liked), repeats
+            _checked_rows(users, self.data.users, "users"), k, Rules(_checked_mask(allowed, self.liked)), repeats
         )
 
     def rank_history(self, items: ArrayLike, k: int, allowed: ArrayLike | None = None, repeats: bool = False) -> Lists:
         """One list for someone who liked these rows of `data.items`, where -1 is an unknown item."""
         rows = _checked_rows(items, self.data.items, "items").astype(np.int32)
-        return self._rank_history(rows, None, k, _checked_mask(allowed, self.liked), repeats)
+        return self._rank_history(rows, None, k, Rules(_checked_mask(allowed, self.liked)), repeats)
 
-    def _rank(self, users: np.ndarray, k: int, allowed: np.ndarray, repeats: bool) -> Lists:
+    def _rank(self, users: np.ndarray, k: int, rules: Rules, repeats: bool, barred: Barred | None = None) -> Lists:
         k = whole_number("k", k, 1)
         spans = np.zeros((len(users), 2), np.int64) if repeats else self._spans.take(users, 0)
-        personal, keep = self.personal[users], Filter(spans, self.seen.indices, allowed)
+        personal, keep = self.personal[users], Filter(spans, self.seen.indices, rules.allowed)
+        if barred is not None:
+            keep = _barring(keep, barred)
         if np.count_nonzero(personal) == len(users):  # for one user, `all` takes several times as long
-            return Lists(*self.scorer.top_k(Query(self.data, users), k, keep), ~personal)
-        items, scores = self._popularity.top_k(Query(self.data, users), k, keep)
-        items[personal], scores[personal], _ = self._rank(users[personal], k, allowed, repeats)
+            return Lists(*rules.top_k(self.scorer, Query(self.data, users), k, keep), ~personal)
+        shape = len(users), min(k, len(self.data.items))
+        items, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        for scorer, rows in (self.scorer, personal), (self._popularity, ~personal):
+            if rows.any():
+                part = keep._replace(spans=keep.spans[rows])
+                items[rows], scores[rows] = rules.top_k(scorer, Query(self.data, users[rows]), k, part)
         return Lists(items, scores, ~personal)
 
     def _rank_history(
@@ -63,10 +73,11 @@ class Ranker:
         rows: np.ndarray,
         weights: np.ndarray | None,
         k: int,
-        allowed: np.ndarray,
+        rules: Rules,
         repeats: bool,
         user: int = -1,
         times: np.ndarray | None = None,
+        barred: Barred | None = None,
     ) -> Lists:
         """The history is oldest first, and follows what is stored of the `user`."""
         items = np.unique(rows[rows >= 0])
@@ -78,12 +89,15 @@ class Ranker:
         is_news, fresh = len(history.items) > 0, _clicks(history, rows, times) if self.scorer.ordered else None
         if user >= 0:
             stored = Query(self.data, np.array([user])).only_history()
-            joined, first = np.unique(np.append(history.items, stored.items), return_index=True)
-            history = History(joined, np.append(history.strengths, stored.strengths)[first])
+            both, first = np.unique(np.append(history.items, stored.items), return_index=True)
+            history = History(both, np.append(history.strengths, stored.strengths)[first])
             items = np.union1d(items, self.seen.indices[slice(*self._spans[user])])
         scorer = self.scorer if len(history.items) else self._popularity
         query = Query(self.data, np.array([user]), history if is_news or user < 0 else None, fresh)
-        ranked = scorer.top_k(query, whole_number("k", k, 1), Filter.for_one(items[:0] if repeats else items, allowed))
+        keep = Filter.for_one(items[:0] if repeats else items, rules.allowed)
+        if barred is not None:
+            keep = _barring(keep, barred)
+        ranked = rules.top_k(scorer, query, whole_number("k", k, 1), keep)
         return Lists(*ranked, np.array([not len(history.items)]))
 
     def _weighted(self, rows: np.ndarray, weights: np.ndarray) -> History:
@@ -119,6 +133,11 @@ class Ranker:
     @cached_property
     def _popularity(self) -> Scorer:
         return self.scorer.fallback() or Counts(self.data)
+
+
+def _barring(keep: Filter, barred: Barred) -> Filter:
+    spans, seen = joined(keep.spans, keep.seen, *barred)
+    return Filter(spans, seen, keep.allowed)
 
 
 def _clicks(history: History, rows: np.ndarray, times: np.ndarray | None) -> Clicks:

@@ -70,5 +70,6 @@ async def _refuse(_: Request, error: Exception) -> Response:
     detail = str(error)
     if isinstance(error, ValidationError):
         first = error.errors(include_input=False)[0]
-        detail = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}. See /docs."
+        message = first["msg"].removeprefix("Value error, ").removesuffix(".")
+        detail = f"{'.'.join(map(str, first['loc'])) or 'body'}: {message}. See /docs."
     return json_response({"detail": detail}, 404 if isinstance(error, UnknownId) else 422)

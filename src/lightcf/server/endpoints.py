@@ -15,6 +15,7 @@ from lightcf.server.questions import (
     Liked,
     Question,
     Recommend,
+    RecommendBatch,
     Search,
     Similar,
     body_schema,
@@ -44,6 +45,8 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> None:
         if users * asked.k > MAX_ROWS:
             raise LightcfError(f"Users × k may be {MAX_ROWS:,}, not {users * asked.k:,}. Send fewer users at a time.")
         ids = users * asked.k + len(asked.history or ()) + len(asked.only or ()) + len(asked.exclude or ())
+        if isinstance(asked, RecommendBatch) and asked.exclude_pairs:
+            ids += sum(map(len, asked.exclude_pairs.values()))
         quick = live.recommender.scorer.quick and users <= QUICK_USERS and ids <= QUICK_IDS
         return answer() if quick else await run_in_threadpool(answer)
 
@@ -55,10 +58,10 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> None:
         """The best items for users, or for a new user's history. An unknown user gets popular items."""
         return await lists(from_query(Recommend, request))
 
-    @post("/recommend", Recommend, answers.Recommendation)
+    @post("/recommend", RecommendBatch, answers.Recommendation)
     async def recommend_batch(request: Request) -> Response:
         """The same from a JSON body, for batches and long lists of items."""
-        return await lists(await from_body(Recommend, request))
+        return await lists(await from_body(RecommendBatch, request))
 
     @get("/similar", Similar, answers.Neighbour)
     def similar(request: Request) -> Response:

@@ -80,3 +80,7 @@ def _warm(recommender: Recommender) -> None:
         recommender.similar(item)
     with suppress(LightcfError):
         recommender.explain(user, item)
+    if catalogue := recommender.data.attributes:
+        for name in (name for name, kind in catalogue.kinds.items() if kind not in ("text", "label", "vector")):
+            recommender.recommend(user, boost={"where": {name: {"same_as": item}}, "factor": 2})
+        recommender.recommend(user, diversity=0.5, exclude_pairs={user: [item]})

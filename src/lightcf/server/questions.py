@@ -1,15 +1,33 @@
 """What a request may hold, and its limits."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, NotRequired, TypedDict
 
 from fastapi import HTTPException, Request
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, GetPydanticSchema, Tag, with_config
-from pydantic_core import core_schema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    GetPydanticSchema,
+    Tag,
+    WithJsonSchema,
+    with_config,
+)
+from pydantic_core import core_schema, to_json
+
+from lightcf.errors import LightcfError
+from lightcf.recommender.rules.syntax import boost_clauses, cap_clauses, where_clauses
 
 MAX_BODY_BYTES = 2 << 20
 MAX_K = 1000
 MAX_USERS = 1000
 MAX_ROWS = 100_000  # users × k
+MAX_RULES = 32  # tests, or columns
+MAX_CAPS = 4
+MAX_BOOSTS = 6  # each may double the number of searches
+MAX_RULE_BYTES = 16 << 10  # of the tests, the boosts or the caps, as JSON
 
 _TEXT_OR_NUMBER = core_schema.union_schema(
     [core_schema.str_schema(), core_schema.int_schema(), core_schema.float_schema()],
@@ -36,6 +54,21 @@ Entry = Annotated[
 ]
 
 
+def _limited(count: Callable[[Any], int], most: int) -> AfterValidator:
+    def check(rules: Any) -> Any:
+        if len(to_json(rules)) > MAX_RULE_BYTES:
+            raise LightcfError(f"These rules may take {MAX_RULE_BYTES:,} bytes. Send long lists of items as only")
+        if count(rules) > most:
+            raise LightcfError(f"There may be {most} of these rules, not {count(rules)}")
+        return rules
+
+    return AfterValidator(check)
+
+
+_RULE = [{"type": "string"}, {"type": "object"}]
+Rule = Annotated[Any, WithJsonSchema({"anyOf": [*_RULE, {"type": "array", "items": {"anyOf": _RULE}}]})]
+
+
 class Question(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt deny list must not pass unnoticed
 
@@ -44,6 +77,17 @@ class Choice(Question):
     k: Length = 10
     only: IdList | None = Field(None, description="List only these items.")
     exclude: IdList | None = Field(None, description="Never list these items.")
+    where: Annotated[Rule, _limited(lambda rules: len(where_clauses(rules)), MAX_RULES)] = Field(
+        None, description="Tests of the catalogue's columns that items must pass, such as price=10..50."
+    )
+    boost: Annotated[
+        Rule, _limited(lambda rules: sum(len(each) or 1 for each, _ in boost_clauses(rules)), MAX_BOOSTS)
+    ] = Field(None, description="Factors for the scores of the items that pass a test, such as brand=acme:2.")
+    max_per: Annotated[Rule, _limited(lambda rules: len(cap_clauses(rules)), MAX_CAPS)] = Field(
+        None, description="The most items of a list that may share a value, such as category=2."
+    )
+    diversity: float | None = Field(None, ge=0, le=1, description="How much to prefer items unlike earlier ones.")
+    columns: list[str] | None = Field(None, max_length=MAX_RULES, description="Catalogue columns to return too.")
 
 
 class Recommend(Choice):
@@ -52,6 +96,12 @@ class Recommend(Choice):
         None, description="Items liked lately, oldest first: by a new user, or by the one in users."
     )
     repeats: bool = Field(False, description="Allow items that the user already has.")
+
+
+class RecommendBatch(Recommend):
+    exclude_pairs: dict[str, IdList] | None = Field(
+        None, max_length=MAX_USERS, description="For each user's id, the items that they must not get."
+    )
 
 
 class Similar(Choice):
@@ -74,7 +124,9 @@ class Search(Question):
 
 
 # In a query string a list is a repeated parameter: user=a&user=b.
-LIST_PARAMETERS = {"users": "user", "history": "history", "only": "only", "exclude": "exclude"}
+LIST_PARAMETERS = {"users": "user", "columns": "column"} | {
+    name: name for name in ("history", "only", "exclude", "where", "boost", "max_per")
+}
 
 
 def from_query[Asked: Question](kind: type[Asked], request: Request) -> Asked:

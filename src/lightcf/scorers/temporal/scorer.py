@@ -9,6 +9,7 @@ import numpy as np
 from lightcf.data import Interactions
 from lightcf.kernels.candidates import best_candidates
 from lightcf.scorers.base import Scorer, by_blocks
+from lightcf.scorers.boost import Boost
 from lightcf.scorers.popularity import Counts
 from lightcf.scorers.query import Filter, Query, Ranked
 from lightcf.scorers.reranker import Reranker
@@ -31,6 +32,8 @@ class Temporal(Scorer):
 
     quick: ClassVar[bool] = True
     ordered: ClassVar[bool] = True
+    log_odds: ClassVar[bool] = True
+    spare: ClassVar[int] = 160
 
     def __init__(
         self, data: Interactions, graph: Vectors, signals: Signals, rerankers: tuple[Reranker, Reranker], trend: int
@@ -56,7 +59,12 @@ class Temporal(Scorer):
         return np.column_stack([reranker(self._described(query[n : n + 1], items)) for n in range(len(query))])
 
     def top_k(self, query: Query, k: int, keep: Filter) -> Ranked:
-        shape = len(query), min(k, len(keep.allowed))
+        return self.pool(query, k, k, keep, None)
+
+    def pool(self, query: Query, k: int, depth: int, keep: Filter, boost: Boost | None) -> Ranked:
+        if boost is not None:
+            return boost.merged(lambda group: self.pool(query, k, depth, group, None), keep, self.log_odds)
+        shape = len(query), min(depth, len(keep.allowed))
         items, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
 
         def fill(rows: slice, block: Query) -> None:

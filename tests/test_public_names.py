@@ -90,7 +90,7 @@ def test_a_command_has_its_documented_options(command, cli):
 
 
 def test_the_keywords_for_reading():
-    loose = {"titles": object}  # Python takes a data frame there too
+    loose = {"titles": object, "items": object}  # Python takes a data frame there too
     assert get_type_hints(ReadKeywords) | loose == get_type_hints(ReadOptions) | loose
 
 

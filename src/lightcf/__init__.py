@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "backtesting": "Backtest backtest",
-    "data": "Events Interactions read read_dataset read_ids sample_shop",
+    "data": "Catalogue Events Interactions read read_catalogue read_dataset read_ids sample_shop",
     "errors": "Diverged LightcfError UnknownId",
     "evaluation": "Metric Ranking",
     "fitting": "fit update",

@@ -40,3 +40,10 @@ def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
         print()
         weights = summary["event_weights"].items()
         print_rows([("event", "weight"), *((name, "left out" if w is None else f"{w:g}") for name, w in weights)])
+    if (catalogue := summary["catalogue"]) and not as_json:
+        print(
+            f"\nThe catalogue lists {catalogue['items']:,} items, of which {catalogue['new_items']:,} are new: they "
+            f"have no event. It lacks {catalogue['unlisted_items']:,} of the log's items.\n"
+        )
+        columns = (column | {"filled": f"{column['filled']:.1%}"} for column in catalogue["columns"])
+        print_rows([("column", "kind", "filled", "distinct", "use"), *(column.values() for column in columns)])

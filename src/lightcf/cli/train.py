@@ -70,7 +70,7 @@ def fit(
     settings = parse_changes(changes, sampler=sampler, metric=metric, epochs=epochs, budget=budget)
     config = configure(model or "lightgcn", preset, settings)  # a mistake shows before the data is read
     out = out or unused_name(config.model.name)
-    check_output(out, *data, test, reading.get("titles"))
+    check_output(out, *data, test, reading.get("titles"), reading.get("items"))
     dataset = lightcf.read_dataset(one_source(data), **reading)
     held_out = dataset.test if test is None else read_part(test, dataset.train, "test", reading)
     if held_out is not None:
@@ -109,9 +109,8 @@ def update(
     """Train a model on from its weights, with new data or fewer users and items."""
     from lightcf.data.updates import change_of_rules
 
-    check_output(
-        out, model, *new_data or (), remove_users, remove_items, restore_users, restore_items, reading.get("titles")
-    )
+    lists = remove_users, remove_items, restore_users, restore_items
+    check_output(out, model, *new_data or (), *lists, reading.get("titles"), reading.get("items"))
     if "min_count" in reading:
         raise LightcfError("An update cannot apply --min-count. Fit again for that, or remove ids by list.")
     settings = parse_changes(changes, sampler=sampler, epochs=epochs)

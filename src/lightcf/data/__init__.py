@@ -7,9 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lightcf.data.catalogue import Catalogue as Catalogue
     from lightcf.data.checks import check_shared_ids as check_shared_ids
     from lightcf.data.events import Events as Events
     from lightcf.data.interactions import Interactions as Interactions
+    from lightcf.data.io.catalogue import read_catalogue as read_catalogue
     from lightcf.data.io.lists import read_ids as read_ids
     from lightcf.data.options import ReadOptions as ReadOptions
     from lightcf.data.reading import Dataset as Dataset
@@ -19,12 +21,14 @@ if TYPE_CHECKING:
     from lightcf.data.sample import sample_shop as sample_shop
 
 _MODULES = {
+    "Catalogue": "catalogue",
     "Dataset": "reading",
     "Events": "events",
     "Interactions": "interactions",
     "ReadOptions": "options",
     "check_shared_ids": "checks",
     "read": "reading",
+    "read_catalogue": "io.catalogue",
     "read_dataset": "reading",
     "read_ids": "io.lists",
     "read_later": "reading",

@@ -43,6 +43,10 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string())
 
 
+def is_list(kind: pa.DataType) -> bool:
+    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
 def decoded(column: pa.Array) -> pa.Array:
     """The same values in a type that all compute functions take: no categories, views or untyped nulls."""
     if pa.types.is_dictionary(column.type):
@@ -65,5 +69,16 @@ def numbered_ids(numbers: np.ndarray) -> Ids:
 
 def take_or_null(values: pa.Array, rows: np.ndarray) -> pa.Array:
     """The values at `rows`, with null for -1."""
-    padded = pa.concat_arrays([values, pa.nulls(1, values.type)])
-    return padded.take(as_arrow(np.where(rows < 0, len(values), rows)))
+    return values.take(_rows_or_null(rows))
+
+
+def null_where(values: pa.Array, mask: np.ndarray) -> pa.Array:
+    """The values, with null where a boolean mask marks them."""
+    if not mask.any():
+        return values
+    return values.take(_rows_or_null(np.where(mask, -1, np.arange(len(values)))))
+
+
+def _rows_or_null(rows: np.ndarray) -> pa.Array:
+    numbers = as_arrow(rows)
+    return pa.Array.from_buffers(numbers.type, len(rows), [as_arrow(rows >= 0).buffers()[1], numbers.buffers()[1]])

@@ -1,5 +1,7 @@
 """Checks of one part of the data against another."""
 
+import logging
+
 import numpy as np
 
 from lightcf.data.ids import Ids
@@ -22,8 +24,7 @@ def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *,
         shared = np.count_nonzero(known.rows(ids) >= 0)
         if shared >= enough:  # an empty batch too
             continue
-        spellings = {_loose(name): name for name in known.text.to_pylist()}
-        twins = [(name, spellings[_loose(name)]) for name in ids.text.to_pylist() if _loose(name) in spellings]
+        twins = _twins(ids, known)
         if len(twins) >= enough:
             theirs, ours = ([twin[side] for twin in twins[:3]] for side in (0, 1))
         elif update and (not all_new or _is_quiet_day(known_users, known_items, other)):
@@ -38,6 +39,27 @@ def check_shared_ids(known_users: Ids, known_items: Ids, other: Interactions, *,
         )
 
 
+def check_catalogue_ids(items: Ids, listed: Ids, *, update: bool = False) -> None:
+    """Refuse a catalogue that spells its ids unlike the log's `items`. In an `update`, all may be new."""
+    new, unlisted = listed.where(items.rows(listed) < 0), items.where(listed.rows(items) < 0)
+    shared, twins = len(listed) - len(new), _twins(new, unlisted) if len(new) and len(unlisted) else []
+    theirs, ours = (
+        [twin[side] for twin in twins[:3]] or ids.text[:3].to_pylist() for side, ids in enumerate((listed, items))
+    )
+    if len(twins) > shared or not (shared or update):
+        raise LightcfError(
+            f"{f'Only {shared:,}' if shared else 'None'} of the catalogue's {len(listed):,} ids are in the log. They "
+            f"look like {theirs}, and the log's like {ours}. Spell them alike, in a column named as in the log."
+        )
+    if twins:
+        logging.getLogger("lightcf").warning(
+            "Catalogue ids that differ from the log's only in letter case or leading zeros, and count as other items: "
+            "%s, such as %r and %r.",
+            f"{len(twins):,}",
+            *twins[0],
+        )
+
+
 def check_test(train: Interactions, test: Interactions) -> None:
     if not len(test):
         raise LightcfError(
@@ -49,6 +71,12 @@ def check_test(train: Interactions, test: Interactions) -> None:
 def _is_quiet_day(known_users: Ids, known_items: Ids, batch: Interactions) -> bool:
     is_swapped = (known_items.rows(batch.users) >= 0).any() and (known_users.rows(batch.items) >= 0).any()
     return min(len(batch.users), len(batch.items)) < FEW_IDS and not is_swapped
+
+
+def _twins(ids: Ids, known: Ids) -> list[tuple[str, str]]:
+    """Each of the `ids` that is a `known` one in another spelling, with that one."""
+    spellings = {_loose(name): name for name in known}
+    return [(name, spellings[_loose(name)]) for name in ids if _loose(name) in spellings]
 
 
 def _loose(name: str) -> str:

@@ -14,11 +14,11 @@ from scipy.sparse import csr_array
 
 from lightcf.data import merging, splits
 from lightcf.data.aggregate import is_positive, pair_values
-from lightcf.data.arrays import take_or_null
+from lightcf.data.arrays import null_where, take_or_null
 from lightcf.data.catalogue import Catalogue
 from lightcf.data.events import Events
 from lightcf.data.feedback import Feedback, Weighting
-from lightcf.data.ids import Ids, as_arrow
+from lightcf.data.ids import Ids, as_arrow, id_list
 from lightcf.data.ledger import Ledger
 from lightcf.data.normalising import normalised
 from lightcf.data.report import Report
@@ -140,7 +140,7 @@ class Interactions:
     @cached_property
     def attributes(self) -> Catalogue | None:
         """The catalogue with a row for each of `items`."""
-        return self.catalogue and self.catalogue.aligned(self.items)
+        return None if self.catalogue is None else self.catalogue.aligned(self.items)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -170,8 +170,18 @@ class Interactions:
             "has_times": self.events.times is not None,
             "baskets": None if self.events.baskets is None else len(self.events.baskets.ids),
             "titles": 0 if self.titles is None else len(self.titles) - self.titles.null_count,
+            "catalogue": None if self.catalogue is None else self._catalogue_summary(self.catalogue),
             "fingerprint": self.fingerprint,
             "report": self.report.as_dict(),
+        }
+
+    def _catalogue_summary(self, catalogue: Catalogue) -> dict[str, Any]:
+        logged = self.items.where(np.bincount(self.events.item_rows, minlength=len(self.items)) > 0)
+        return {
+            "items": len(catalogue),
+            "new_items": int(np.count_nonzero(logged.rows(catalogue.ids) < 0)),
+            "unlisted_items": int(np.count_nonzero(catalogue.ids.rows(logged) < 0)),
+            "columns": catalogue.describe(),
         }
 
     def to_arrow(self) -> pa.Table:
@@ -226,17 +236,23 @@ class Interactions:
             return self
         items = self.items.extended(self.catalogue.ids)
         data = replace(self, events=replace(self.events, items=items), titles=self._titles_of(items), unfiltered=None)
-        listed = self.catalogue.aligned(items)
-        return data.retitled(listed.columns.get(listed.title or ""))
+        if items is not self.items and (titles := self.catalogue.titles_of(items)) is not None:
+            is_known = np.arange(len(items)) < len(self.items)  # those may have titles from elsewhere
+            data = data.retitled(null_where(titles, is_known) if self.titles is not None else titles)
+        return data
 
     def without(self, users: Iterable[object] = (), items: Iterable[object] = ()) -> Self:
-        """Erase these users and items, ids included, and the items that only those users had."""
+        """Erase these users and items, ids included, and the unlisted items that only those users had."""
+        items = id_list(items)
         kept_users, kept_items = ~self.users.matching(users), ~self.items.matching(items)
         is_theirs, rows = self.events.per_user(~kept_users), self.events.item_rows
         shared = np.ones(len(self.items), bool)
         shared[rows[is_theirs]] = False
         shared[rows[~is_theirs]] = True
-        return self._with(self.events.keeping(kept_users, kept_items & shared))
+        if (catalogue := self.catalogue) is not None:
+            shared |= catalogue.ids.rows(self.items) >= 0
+            catalogue = catalogue.where(~catalogue.ids.matching(items))
+        return replace(self, catalogue=catalogue)._with(self.events.keeping(kept_users, kept_items & shared))
 
     def k_core(self, k: int) -> Self:
         """The largest part in which every user and every item has at least `k` liked pairs."""
@@ -255,7 +271,8 @@ class Interactions:
         """
         feedback = self.feedback.extended(later.feedback)
         events = merging.new_events(self.events, later.events, ratings=feedback.weighting == "rating")
-        return self.extended(events, feedback).retitled_like(later)
+        joined = self.extended(events, feedback)
+        return (joined if later.catalogue is None else joined.listing(later.catalogue)).retitled_like(later)
 
     def extended(self, events: Events, feedback: Feedback) -> Self:
         """Add all these events, and work out every pair under `feedback`."""
@@ -282,6 +299,12 @@ class Interactions:
         if titles is None:
             return self
         return replace(self, titles=titles if self.titles is None else titles.fill_null(self.titles.cast(titles.type)))
+
+    def listing(self, rows: Catalogue) -> Self:
+        """With these rows in the catalogue, and with their titles."""
+        catalogue = rows if self.catalogue is None else self.catalogue.updated(rows)
+        titles = rows.titles_of(self.items) if rows.title == catalogue.title else None
+        return replace(self, catalogue=catalogue).retitled(titles)
 
     def retitled_like(self, other: Interactions) -> Self:
         """With the titles that `other` has for these items."""

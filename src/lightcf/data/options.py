@@ -47,13 +47,15 @@ class ReadOptions:
         min_rating: The lowest rating that is a like. Otherwise a like lies above half the top of the scale.
         min_count: Keep only users and items with at least this many liked pairs (k-core).
         titles: A second table, with item ids and their titles.
+        items: The catalogue: a table with a row for each item, with its id, its title and any other columns.
+        items_table: The catalogue's table in a database, its sheet in a workbook, or its file in a zip.
         format: "delimited", "lines", "parquet", "jsonl", "excel", "pickle", "sqlite" or "duckdb".
         separator: The text between columns, or "tab" or "space".
         header: Whether the first row holds column names.
-        encoding: The encoding of text that is not UTF-8, such as "cp1252". It applies to the titles too.
+        encoding: The encoding of text that is not UTF-8, such as "cp1252". It applies to titles and items too.
         time_format: A `strptime` pattern, such as "%d/%m/%Y". A usual time of day and a zone may follow it.
         utc_offset: What an ambiguous zone such as IST stands for, as in "+05:30".
-        decimal: The decimal mark of weights: "." or ",".
+        decimal: The decimal mark of numbers: "." or ",".
         sheet: A workbook's sheet: its name, or its position from 1.
         table: A database's table or view, or a file in a zip.
         query: A SELECT statement to read from a SQLite or DuckDB file, instead of a table.
@@ -73,13 +75,17 @@ class ReadOptions:
     min_rating: float | None = _option("The lowest rating that counts as a like.")
     min_count: int | None = _option("Keep only users and items with at least this many liked pairs (k-core).")
     titles: str | PathLike[str] | None = _option("A second file with item ids and their titles.")  # noqa: RUF009
+    items: str | PathLike[str] | None = _option(  # noqa: RUF009
+        "The catalogue: a file with a row for each item, with its id, its title and any other columns."
+    )
+    items_table: str | None = _option("The table, sheet or zipped file of --items, unless it is named like 'products'.")
     format: str | None = _option(f"The file's format: {', '.join(FORMATS)}.")
     separator: str | None = _option("The text between columns, such as ';', '::', 'tab' or 'space'.")
     header: bool | None = _option("Whether the first row holds column names.")
     encoding: str | None = _option("The encoding of a text file that is not UTF-8, such as cp1252 or utf-16.")
     time_format: str | None = _option("How times are spelled, such as '%d/%m/%Y %H:%M'.")
     utc_offset: str | None = _option("What an ambiguous time zone such as CST or IST stands for, as in +05:30.")
-    decimal: str | None = _option("The decimal mark of weights: '.' or ','.")
+    decimal: str | None = _option("The decimal mark of numbers: '.' or ','.")
     sheet: str | int | None = _option("The sheet of a workbook: its name, or its position from 1.")
     table: str | None = _option("The table of a SQLite or DuckDB file, or the file in a zip, if there are several.")
     query: str | None = _option("A SELECT statement to read from a SQLite or DuckDB file.")
@@ -130,6 +136,8 @@ class ReadKeywords(TypedDict, total=False):
     min_rating: float | None
     min_count: int | None
     titles: Any
+    items: Any
+    items_table: str | None
     format: str | None
     separator: str | None
     header: bool | None

@@ -8,10 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
-from lightcf.data.checks import shared_pairs
+from lightcf.data.catalogue import Catalogue
+from lightcf.data.checks import check_catalogue_ids, shared_pairs
 from lightcf.data.events import Events
 from lightcf.data.feedback import interpret, just_above
 from lightcf.data.interactions import Interactions
+from lightcf.data.io.catalogue import read_catalogue
 from lightcf.data.io.sources import locate, read_events
 from lightcf.data.io.titles import read_titles
 from lightcf.data.options import ReadKeywords, ReadOptions, hint
@@ -75,6 +77,12 @@ def read_later(source: Any, train: Interactions, part: str, **options: Any) -> I
     return _read_part(parts.get(part, parts["train"]), settings, train).compact()
 
 
+def read_items(data: Interactions, options: ReadOptions) -> Catalogue:
+    """Read the catalogue that the options name, with those of them that are not about the log's file alone."""
+    shared = {name: getattr(options, name) for name in ("encoding", "decimal", "time_format")}
+    return read_catalogue(options.items, data, table=options.items_table, **shared)
+
+
 def _is_train_file(source: Any, found: Any) -> bool:
     """Whether the source is a folder in which the training part was picked out."""
     return isinstance(source, str | PathLike) and isinstance(found, Path) and found.parent == Path(source).expanduser()
@@ -89,9 +97,15 @@ def _checked(keywords: Mapping[str, Any]) -> ReadOptions:
 
 def _read_train(source: Any, options: ReadOptions) -> Interactions:
     data = source if isinstance(source, Interactions) else _read_part(source, options, None)
+    if options.items is not None:
+        bare = replace(data, catalogue=None)
+        catalogue = read_items(bare, options)
+        check_catalogue_ids(data.items, catalogue.ids)
+        data = bare.listing(catalogue)
     if options.titles is not None:
         item_column = data.report.columns.get("item", "")
-        data = replace(data, titles=read_titles(options.titles, data.items, item_column, options.encoding))
+        titles = read_titles(options.titles, data.items, item_column, options.encoding)
+        data = replace(data, titles=titles) if options.items is None else data.retitled(titles)
     return _core(data, options.min_count) if options.min_count else data
 
 

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from lightcf.data.arrays import take_or_null
+from lightcf.data.catalogue import Catalogue
 from lightcf.data.event_types import PURCHASE
 from lightcf.data.events import Events, Labels
 from lightcf.data.feedback import Feedback, just_above
@@ -17,6 +19,7 @@ from lightcf.data.version_1 import corrected_times
 from lightcf.util.archive import nested, prefixed
 
 LABELS = "types", "baskets"
+ABOUT_CATALOGUE = "kinds", "title", "id_column", "spellings"
 
 
 def data_arrays(data: Interactions) -> dict[str, np.ndarray]:
@@ -24,6 +27,10 @@ def data_arrays(data: Interactions) -> dict[str, np.ndarray]:
     arrays = {"starts": events.starts, "item_rows": events.item_rows, "values": data.values}
     arrays["removed"] = np.array(sorted(data.ledger.removed), np.int64)
     texts = {"users": data.users.text, "items": data.items.text, "titles": data.titles}
+    if (catalogue := data.catalogue) is not None:
+        arrays["catalogue"] = _table_bytes(catalogue.to_arrow())
+        if data.titles is not None and catalogue.title and data.titles.equals(catalogue.titles_of(data.items)):
+            arrays["title_rows"], texts["titles"] = catalogue.ids.rows(data.items), None
     for name, column in events.details.items():
         if name in LABELS:
             labels = column.compact()
@@ -37,7 +44,10 @@ def data_arrays(data: Interactions) -> dict[str, np.ndarray]:
 def data_description(data: Interactions) -> dict[str, Any]:
     ledger = {name: value for name, value in vars(data.ledger).items() if name != "removed"}
     feedback = {name: value for name, value in vars(data.feedback).items() if name != "given"}
-    return {"feedback": feedback, "reading": data.report.stored(), "ledger": ledger}
+    description = {"feedback": feedback, "reading": data.report.stored(), "ledger": ledger}
+    if data.catalogue is not None:
+        description["catalogue"] = {name: getattr(data.catalogue, name) for name in ABOUT_CATALOGUE}
+    return description
 
 
 def restore_data(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Interactions:
@@ -47,7 +57,14 @@ def restore_data(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
     events, ledger = Events(users, items, arrays["starts"], arrays["item_rows"], **details), description["ledger"]
     ledger = Ledger(**ledger | {"batches": tuple(ledger["batches"]), "removed": frozenset(arrays["removed"].tolist())})
     feedback, report = Feedback(**description["feedback"]), Report(**description["reading"])
-    return Interactions(events, arrays["values"], feedback, titles, report, ledger)
+    catalogue = None
+    if about := description.get("catalogue"):
+        table = pa.ipc.open_stream(pa.py_buffer(arrays["catalogue"])).read_next_batch()
+        ids, *columns = table.columns
+        catalogue = Catalogue(Ids(ids), dict(zip(table.schema.names[1:], columns, strict=True)), **about)
+        if "title_rows" in arrays:
+            titles = take_or_null(catalogue.columns[about["title"]], arrays["title_rows"])
+    return Interactions(events, arrays["values"], feedback, titles, report, ledger, catalogue=catalogue)
 
 
 def restore_version_1(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Interactions:
@@ -85,6 +102,13 @@ def restore_version_1(description: dict[str, Any], arrays: dict[str, np.ndarray]
 def _ids_and_titles(arrays: dict[str, np.ndarray]) -> tuple[Ids, Ids, pa.Array | None]:
     users, items, titles = (nested(name, arrays) for name in ("users", "items", "titles"))
     return Ids(_text(**users)), Ids(_text(**items)), _text(**titles) if titles else None
+
+
+def _table_bytes(table: pa.Table) -> np.ndarray:
+    """Arrow's own stream, of one batch, which is read back without a copy."""
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
+        writer.write_batch(pa.record_batch([column.combine_chunks() for column in table.columns], table.schema))
+    return np.frombuffer(sink.getvalue(), np.uint8)
 
 
 def _text_parts(text: pa.Array) -> dict[str, Any]:

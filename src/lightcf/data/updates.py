@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from lightcf.data import merging, version_1
-from lightcf.data.checks import check_shared_ids
+from lightcf.data.checks import check_catalogue_ids, check_shared_ids
 from lightcf.data.events import Events
 from lightcf.data.feedback import Feedback
 from lightcf.data.ids import Ids, text_array
 from lightcf.data.interactions import Interactions
+from lightcf.data.io.catalogue import read_catalogue
 from lightcf.data.ledger import Ledger, Role
 from lightcf.data.options import ReadOptions
 from lightcf.errors import LightcfError
@@ -57,7 +58,26 @@ def with_batch(data: Interactions, batch: Interactions) -> Interactions:
     if len(new) or feedback != data.feedback:
         held, new = _wanted(held, feedback), _wanted(new, feedback) if len(new) else _none_of(held)
         data = replace(replace(data, events=held).extended(new, feedback), ledger=ledger)
+    if batch.catalogue is not None:
+        data = with_catalogue(data, batch.catalogue)
     return replace(data.retitled_like(batch), report=data.report.settled_by(batch.report))
+
+
+def with_catalogue(data: Interactions, source: Any, encoding: str | None = None) -> Interactions:
+    """Add the rows of `source` to the catalogue, but none of a retired item. Its cells replace those of known items."""
+    rows = read_catalogue(source, data, encoding=encoding)
+    known = _known_items(data)
+    if (barred := data.ledger.barred("item", rows.ids, known)).any():
+        log.warning(
+            "Left out catalogue rows of retired items: %s. --restore-items (restore_items= in Python) "
+            "lets them back in.",
+            f"{barred.sum():,}",
+        )
+    rows = rows.where(~barred)
+    check_catalogue_ids(known, rows.ids, update=True)
+    if data.catalogue is not None and (added := [name for name in rows.columns if name not in data.catalogue.columns]):
+        log.warning("New columns in the catalogue: %s.", ", ".join(added))
+    return data.listing(rows)
 
 
 def change_of_rules(data: Interactions, options: Mapping[str, Any]) -> Interactions | None:
@@ -95,9 +115,13 @@ def _remembering_first_log(data: Interactions) -> Ledger:
     return replace(ledger, batches=(merging.digest(data.events) if ledger.merged_until is None else data.fingerprint,))
 
 
+def _known_items(data: Interactions) -> Ids:
+    return data.items if data.catalogue is None else data.items.extended(data.catalogue.ids)
+
+
 def _not_yet_removed(data: Interactions, role: Role, names: list[str]) -> list[str]:
     """Erasing `7` a second time must not erase `7.0`."""
-    barred = data.ledger.barred(role, Ids(text_array(names)), data.users if role == "user" else data.items)
+    barred = data.ledger.barred(role, Ids(text_array(names)), data.users if role == "user" else _known_items(data))
     return [name for name, is_barred in zip(names, barred, strict=True) if not is_barred]
 
 
@@ -133,7 +157,7 @@ def _warn_of_repeats(held: Events, batch: Events, source: str) -> None:
 
 def _check_known(data: Interactions, role: Role, names: list[str]) -> None:
     """An erasure that silently did nothing would be worse than none."""
-    ids = data.users if role == "user" else data.items
+    ids = data.users if role == "user" else _known_items(data)
     unknown = [name for name in ids.unknown(names) if not data.ledger.was_removed(role, name)]
     if unknown and len(unknown) == len(names):
         raise LightcfError(

@@ -9,12 +9,10 @@ import pyarrow.compute as pc
 
 from lightcf.data.arrays import as_floats, decoded, distinct, take_or_null
 from lightcf.data.ids import TEXT, Ids, text_array
-from lightcf.data.io.formats import file_table
-from lightcf.data.io.formats.files import Scratch, plain_file
-from lightcf.data.io.formats.frames import frame_table
+from lightcf.data.io.formats.files import Scratch
 from lightcf.data.io.formats.table import Table
-from lightcf.data.io.layout.header import MOST_TITLE_ROWS
-from lightcf.data.io.names import named, plain, recognised
+from lightcf.data.io.items.layout import item_layout, item_table
+from lightcf.data.io.names import named, recognised
 from lightcf.data.io.values.ids import IdColumn
 from lightcf.data.options import ReadOptions
 from lightcf.data.ordering import run_starts
@@ -27,10 +25,7 @@ def read_titles(source: Any, items: Ids, item_column: str, encoding: str | None)
     name = str(source) if isinstance(source, str | PathLike) else "the table of titles"
     keys, texts = IdColumn("item"), [text_array([])]
     with Scratch() as scratch:
-        if isinstance(source, str | PathLike):
-            table = file_table(plain_file(source, scratch), ReadOptions(encoding=encoding, header=True), Report(name))
-        else:
-            table = frame_table(source)
+        table = item_table(source, scratch, ReadOptions(encoding=encoding), Report(name))
         for key, title in table.load(*_layout(table, items, item_column, name)):
             if pa.types.is_nested(key.type) or pa.types.is_nested(title.type):
                 raise LightcfError(f"The titles in {name} are not text. Name their column 'title'.")
@@ -53,27 +48,15 @@ def read_titles(source: Any, items: Ids, item_column: str, encoding: str | None)
 
 
 def _layout(table: Table, items: Ids, item_column: str, name: str) -> tuple[list[int], int]:
-    """The columns of the id and the title, and the first row of data.
-
-    A header that is not recognised does no harm: it is one more id that no item has.
-    """
-    columns, start = [0, 1], 0
-    for row, names in enumerate(table.head[:MOST_TITLE_ROWS] if table.names is None else [table.names]):
-        if table.names is None and names and names[0] in items and not recognised(names, "title"):
-            break  # The data has begun, and a cell such as "Movie" is no name.
-        key = named(names, item_column) or recognised(names, "item") or named(names, "id")
-        titles = [column for column in recognised(names, "title") if column not in key[:1]]
-        if titles and not key:
-            key = [column for column, each in enumerate(names) if plain(each).endswith(("id", "ids", "code", "key"))]
-        is_first = not any(len(above) >= len(names) and all(above) for above in table.head[:row])
-        if key and len(names) > 1 and (titles or is_first):
-            if not titles and sum(map(bool, names)) > 2:
-                raise LightcfError(f"Cannot tell which of {names} in {name} is the title. Name it 'title'.")
-            columns, start = [key[0], titles[0] if titles else int(key[0] == 0)], row + (table.names is None)
-            break
-    if not any(len(row) > 1 for row in table.head[start:]):
+    """The columns of the id and the title, and the first row of data."""
+    layout = item_layout(table, items, item_column)
+    if not any(len(row) > 1 for row in table.head[layout.start :]):
         raise LightcfError(f"There are no titles in {name}. It needs a column of item ids and one of titles.")
-    return columns, start
+    names = layout.names or []
+    is_named = named(names, item_column) or recognised(names, "item") or named(names, "id")
+    if layout.title is None and is_named and sum(map(bool, names)) > 2:
+        raise LightcfError(f"Cannot tell which of {names} in {name} is the title. Name it 'title'.")
+    return [layout.key, int(layout.key == 0) if layout.title is None else layout.title], layout.start
 
 
 def _commonest(keys: np.ndarray, values: np.ndarray) -> np.ndarray:

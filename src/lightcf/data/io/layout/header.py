@@ -43,7 +43,7 @@ def find_header(
     """The column names, if there are any, and the row at which the data starts."""
     if options.header is not False and (found := named_row(rows, options, report)) is not None:
         return rows[found], found + 1
-    first = _first_full_row(rows)
+    first = first_full_row(rows)
     has_header = options.header
     if has_header is None and any(_given_name(options, role) for role in ROLES):
         has_header = True
@@ -60,17 +60,17 @@ def find_header(
     return (rows[first], first + 1) if has_header else (None, first)
 
 
-def _first_full_row(rows: list[list[str]]) -> int:
+def first_full_row(rows: list[list[str]]) -> int:
     """Skip a title and export details: rows of one cell, or of text that is narrower than the table."""
     filled = [sum(map(bool, row)) for row in rows]
     usual = median_low(filter(None, filled))
     for index, row in enumerate(rows):
-        if filled[index] >= usual or (filled[index] >= 2 and _looks_like_data(row, rows[index + 1 :])):
+        if filled[index] >= usual or (filled[index] >= 2 and looks_like_data(row, rows[index + 1 :])):
             return index
     return 0
 
 
-def _looks_like_data(row: list[str], below: list[list[str]]) -> bool:
+def looks_like_data(row: list[str], below: list[list[str]]) -> bool:
     """Some cell is a number, comes again in its column, or has its digits where a later cell has them."""
 
     def shape(cell: str) -> str:
@@ -84,7 +84,7 @@ def _looks_like_data(row: list[str], below: list[list[str]]) -> bool:
 
 
 def _looks_like_names(row: list[str], below: list[list[str]]) -> bool | None:
-    if _looks_like_data(row, below):
+    if looks_like_data(row, below):
         return False
     columns = ([later[column] for later in below if column < len(later)] for column in range(len(row)))
     heads_numbers = (cells and all(map(is_number, cells)) for name, cells in zip(row, columns, strict=True) if name)

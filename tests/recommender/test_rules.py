@@ -94,7 +94,7 @@ def reference(model, cells, scores, barred, log_odds, where, boost, max_per, div
         if item not in barred and all(TESTS[test](cells[item]) for test in where):
             ranking.append((item, score + np.log(factor) if log_odds else score * factor ** np.sign(score)))
     ranking.sort(key=lambda pair: -pair[1])
-    chosen, counts, window = [], Counter(), ranking[: 4 * k]
+    chosen, counts, window = [], Counter(), ranking[: 3 * k]
     vectors = item_vectors(model.scorer, model.data)[model.data.items.rows([item for item, _ in window])]
     units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     relevance, likeness = np.array([score for _, score in window]), np.zeros(len(window))
@@ -166,6 +166,23 @@ def test_everyone_gets_the_list_that_they_get_alone(models, name, monkeypatch):
     with ThreadPoolExecutor(2) as threads:
         alone = threads.map(lambda user: model.recommend(user, exclude=barred[user], **options), model.data.users)
         assert lists == pa.concat_tables(alone).select(["user", "item"]).to_pylist()
+
+
+def test_a_rule_that_keeps_coming_gives_the_same_lists(models):
+    """Its items get an index of their own, which must not outlive the rule."""
+    model = Recommender(models["vectors"].data, models["vectors"].scorer)
+    everyone, prices = list(model.data.users), model.data.attributes.columns["price"].to_numpy(zero_copy_only=False)
+    for most in range(-1, 30, 3):
+        wanted = model.recommend(everyone, only=model.data.items.where(prices <= most))
+        assert model.recommend(everyone, where={"price": {"max": most}}) == wanted
+        del model.rulebook
+
+
+def test_a_model_without_vectors_has_a_likeness_too(planted):
+    model = lightcf.fit(planted[0], "popularity")
+    vectors = item_vectors(model.scorer, model.data)
+    units, together = vectors / np.linalg.norm(vectors, axis=1, keepdims=True), model.data.matrix.T @ model.data.matrix
+    assert np.corrcoef((units @ units.T).ravel(), together.toarray().ravel())[0, 1] > 0.7
 
 
 def test_rules_that_bind_nothing_change_nothing(models):

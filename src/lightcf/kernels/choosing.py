@@ -57,7 +57,26 @@ def joined(
 
 
 @kernel
-def diversify(
+def choose(
+    pools: np.ndarray,
+    values: np.ndarray,
+    k: int,
+    window: int,
+    diversity: float,
+    vectors: np.ndarray,
+    starts: np.ndarray,
+    groups: np.ndarray,
+    limits: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return a list from each pool and its scores, and the rows that `fill` returns. The pools may be reordered."""
+    items, scores = np.full((len(pools), k), -1, np.int32), np.full((len(pools), k), -np.inf, np.float32)
+    if diversity:
+        _diversify(pools, values, (starts, groups, limits), k, window, vectors, diversity)
+    return items, scores, fill(pools, values, k, (starts, groups, limits), items, scores)
+
+
+@kernel
+def _diversify(
     items: np.ndarray, scores: np.ndarray, caps: tuple, k: int, window: int, vectors: np.ndarray, diversity: float
 ) -> None:
     """Move to the front of each list the `k` of its first `window` items that maximal marginal relevance picks.

@@ -9,6 +9,7 @@ import numpy as np
 from lightcf.kernels.compiling import kernel
 from lightcf.kernels.heap import best_first, holds, offer
 from lightcf.kernels.simd import byte_dots, lanes, load, reaches, store
+from lightcf.kernels.subsets import Subsets
 from lightcf.kernels.threads import parallel_for
 from lightcf.kernels.tiles import TILE
 
@@ -146,18 +147,21 @@ class VectorIndex:
     """Item vectors in tiles, longest first, so that a user's search ends once no other item can rank."""
 
     def __init__(self, vectors: np.ndarray) -> None:
-        vectors, (count, dim) = np.ascontiguousarray(vectors), vectors.shape
-        norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-        order = np.argsort(-norms).astype(np.int32)
-        longest = norms[order[::TILE]] * np.float32(1 + ROUNDING)
+        self.vectors = np.ascontiguousarray(vectors)
+        self._norms = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
+        self._order = np.argsort(-self._norms).astype(np.int32)
+        self._tables, self._subsets = self._tiled(None), Subsets()
+
+    def _tiled(self, among: np.ndarray | None) -> tuple:
+        vectors, dim = self.vectors, self.vectors.shape[1]
+        order = self._order if among is None else self._order[among[self._order]]
+        longest = self._norms[order[::TILE]] * np.float32(1 + ROUNDING)
         user_levels = min(2**15, 2**31 // (ITEM_LEVELS * dim)) - 1  # so that sums fit in 32 bits
         codes = np.zeros((len(longest), -(-dim // 2), 2 * TILE), np.int8)
         steps, errors = np.zeros((2, len(longest), TILE), np.float32)
-        parallel_for(
-            _encode, count, vectors, order, user_levels, codes, steps.ravel(), errors.ravel(), work=8 * vectors.size
-        )
-        self.vectors = vectors
-        self._tables = vectors, order, longest, user_levels, codes, lanes(steps), lanes(errors)
+        arguments = vectors, order, user_levels, codes, steps.ravel(), errors.ravel()
+        parallel_for(_encode, len(order), *arguments, work=8 * len(order) * dim)
+        return vectors, order, longest, user_levels, codes, lanes(steps), lanes(errors)
 
     def top_k(
         self, users: np.ndarray, k: int, seen_spans: np.ndarray, seen: np.ndarray, allowed: np.ndarray
@@ -168,10 +172,11 @@ class VectorIndex:
         """
         shape = len(users), min(k, len(self.vectors))
         scores, items = np.empty(shape, np.float32), np.empty(shape, np.int32)
+        tables = self._subsets.tables(allowed, len(users), self._tiled) or self._tables
 
         def run(start: int, stop: int) -> None:
             bounds = np.empty((6, TILE), np.float32)
-            _search(start, stop, bounds, lanes(bounds), users, seen_spans, seen, allowed, scores, items, *self._tables)
+            _search(start, stop, bounds, lanes(bounds), users, seen_spans, seen, allowed, scores, items, *tables)
 
         parallel_for(run, len(users), work=(len(users) - 1) * self.vectors.size // 32)
         return items, scores

@@ -13,7 +13,7 @@ from lightcf.kernels.columns import top_of_columns
 from lightcf.kernels.threads import limit_threads, parallel_for
 from lightcf.kernels.tiles import TILE
 from lightcf.scorers.boost import Boost
-from lightcf.scorers.query import Filter, Query, Ranked
+from lightcf.scorers.query import Filter, Query, Ranked, stacked
 from lightcf.util.shortcuts import drop_stale_shortcuts
 
 FEW = 3  # users; up to this many cost less one by one than as a block
@@ -81,8 +81,7 @@ class Scorer(ABC):
         parts = by_blocks(
             query, lambda rows, block: top_of_columns(table(block), k, order, keep.spans[rows], keep.seen)
         )
-        items, scores = zip((np.empty((0, width), np.int32), np.empty((0, width), np.float32)), *parts, strict=True)
-        return np.concatenate(items), np.concatenate(scores)
+        return stacked(parts, width)
 
     def similar(self, data: Interactions, item: int, k: int, keep: Filter) -> Ranked:
         """Return the `k` items most like `item`. By default that is the list of someone who liked only it."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from lightcf.kernels.choosing import merge_boosted
+from lightcf.kernels.subsets import steady
 from lightcf.scorers.query import Filter, Ranked
 
 KEPT_MASKS = 8
@@ -21,7 +22,8 @@ class Boost:
     def __init__(self, factors: np.ndarray, allowed: np.ndarray) -> None:
         self.factors, self._allowed = factors, allowed
         self._levels = np.unique(factors[allowed]).tolist() or [1.0]
-        self._usual = list(self._groups(allowed)) if len(self._levels) <= KEPT_MASKS else None
+        is_few = len(self._levels) <= KEPT_MASKS
+        self._usual = [(factor, steady(mask)) for factor, mask in self._groups(allowed)] if is_few else None
 
     def merged(self, search: Callable[[Filter], Ranked], keep: Filter, log_odds: bool) -> Ranked:
         """Return the boosted lists. Items with one factor keep their order, so a search for each factor is exact."""
@@ -37,7 +39,4 @@ class Boost:
         return lists
 
     def _groups(self, allowed: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
-        for factor in self._levels:
-            mask = allowed & (self.factors == factor)
-            mask.flags.writeable = allowed.flags.writeable
-            yield factor, mask
+        return ((factor, allowed & (self.factors == factor)) for factor in self._levels)

@@ -103,6 +103,12 @@ class Filter(NamedTuple):
         return cls(np.array([[0, len(seen)]], np.int64), seen, allowed)
 
 
+def stacked(parts: list[Ranked], width: int) -> Ranked:
+    """The lists of all the parts, of which there may be none."""
+    items, scores = zip((np.empty((0, width), np.int32), np.empty((0, width), np.float32)), *parts, strict=True)
+    return np.concatenate(items), np.concatenate(scores)
+
+
 def row_spans(starts: np.ndarray) -> np.ndarray:
     """A filter's `spans`, from the starts of a CSR matrix's rows."""
     return np.column_stack([starts[:-1], starts[1:]]).astype(np.int64)

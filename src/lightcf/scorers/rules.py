@@ -7,14 +7,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lightcf.data import Interactions
-from lightcf.kernels.choosing import diversify, fill
+from lightcf.kernels.choosing import choose, fill
 from lightcf.scorers.base import Scorer
 from lightcf.scorers.boost import Boost
-from lightcf.scorers.query import Filter, Query, Ranked
+from lightcf.scorers.query import Filter, Query, Ranked, stacked
 
-WINDOW = 4  # a list is first chosen from this many times its length
+WINDOW = 3  # a list is first chosen from this many times its length
 DEEPER = 8  # times as many follow, where caps leave it short
 ENTRIES = 1 << 20  # of the pools held at a time
+NO_VECTORS = np.empty((0, 0), np.float32)
 
 # `Scorer.pool` for some rows of a query: it takes those, k, the depth and their filter.
 type Search = Callable[[slice | np.ndarray, int, int, Filter], Ranked]
@@ -26,15 +27,21 @@ class Caps:
     Attributes:
         members: A row for each item, which marks its groups.
         limits: A number for each group.
+        reach: How many times its length of a ranking fills most lists. It changes their cost, never their items.
     """
 
     def __init__(self, members: csr_array, limits: np.ndarray) -> None:
         self.members, self.limits = members, limits.astype(np.int32)
         self.arrays = members.indptr, members.indices, self.limits
+        self.reach: float = WINDOW
 
     @classmethod
     def none(cls, items: int) -> Self:
         return cls(csr_array((items, 0), dtype=np.int32), np.zeros(0))
+
+    def learn(self, short: float) -> None:
+        """Adjust the reach to the share of lists that it left short, aiming at a tenth."""
+        self.reach = min(max(self.reach * (0.97 + 0.3 * short), WINDOW), WINDOW * DEEPER * 2 / 3)
 
     def full(self, lists: np.ndarray) -> dict[tuple[int, ...], list[int]]:
         """Return the rows of the lists, sorted by which groups they have no room for."""
@@ -69,7 +76,7 @@ class Rules(NamedTuple):
     boost: Boost | None = None
     caps: Caps | None = None
     diversity: float = 0.0
-    vectors: np.ndarray | None = None
+    vectors: np.ndarray = NO_VECTORS
 
     def top_k(self, scorer: Scorer, query: Query, k: int, keep: Filter) -> Ranked:
         """Return what `scorer.top_k` does, under the rules."""
@@ -83,46 +90,54 @@ class Rules(NamedTuple):
 
     def similar(self, scorer: Scorer, data: Interactions, item: np.ndarray, k: int) -> Ranked:
         """Return what `scorer.similar` does for the one row in `item`, under the rules."""
+        keep = Filter.for_one(item, self.allowed)
+        if type(scorer).similar is Scorer.similar:  # which then needs one table of scores, whatever the boosts
+            return self.top_k(scorer, Query.of_history(data, item), k, keep)
 
         def search(rows: slice | np.ndarray, k: int, depth: int, keep: Filter) -> Ranked:
             if self.boost is None:
                 return scorer.similar(data, int(item[0]), depth, keep)
             return self.boost.merged(lambda group: scorer.similar(data, int(item[0]), depth, group), keep, False)
 
-        keep = Filter.for_one(item, self.allowed)
         return search(slice(None), k, k, keep) if self.caps is None else self._choose(search, k, 0, keep)
 
     def _choose(self, search: Search, k: int, spare: int, keep: Filter) -> Ranked:
         assert self.caps is not None
         count, k = len(keep.spans), min(k, len(keep.allowed))
-        depth = min(max(WINDOW * k, spare), len(keep.allowed))
-        items, scores = np.full((count, k), -1, np.int32), np.full((count, k), -np.inf, np.float32)
-        size = max(1, ENTRIES // (DEEPER * WINDOW * k))
+        depth = min(max(WINDOW * k, spare) if spare else int(self.caps.reach * k), len(keep.allowed))
+        size, parts = max(1, ENTRIES // (DEEPER * WINDOW * k)), []
         for first in range(0, count, size):
             rows = slice(first, first + size)
-            pool = search(rows, k, depth, Filter(keep.spans[rows], keep.seen, keep.allowed))
-            if self.diversity:
-                diversify(*pool, self.caps.arrays, k, WINDOW * k, self.vectors, self.diversity)
-            if len(short := fill(*pool, k, self.caps.arrays, items[rows], scores[rows])):
-                self._complete(search, first + short, keep, items, scores)
-        return items, scores
+            pool = search(rows, k, depth, keep if count <= size else keep._replace(spans=keep.spans[rows]))
+            items, scores, short = choose(*pool, k, WINDOW * k, self.diversity, self.vectors, *self.caps.arrays)
+            self.caps.learn(len(short) / len(items))
+            if len(short):
+                items[short], scores[short] = self._completed(search, first + short, keep, items[short], scores[short])
+            if count <= size:
+                return items, scores
+            parts.append((items, scores))
+        return stacked(parts, k)
 
-    def _complete(self, search: Search, short: np.ndarray, keep: Filter, items: np.ndarray, scores: np.ndarray) -> None:
+    def _completed(
+        self, search: Search, people: np.ndarray, keep: Filter, items: np.ndarray, scores: np.ndarray
+    ) -> Ranked:
         """Fill the lists that caps left short: from a deeper pool, and then from the groups that still have room."""
         caps, k = self.caps, items.shape[1]
         assert caps is not None
 
         def extended(rows: np.ndarray, least: int, allowed: np.ndarray) -> np.ndarray:
-            pool = search(rows, least, WINDOW * least, Filter(keep.spans[rows], keep.seen, allowed))
+            pool = search(people[rows], least, WINDOW * least, Filter(keep.spans[people[rows]], keep.seen, allowed))
             lists = items[rows], scores[rows]
             unfinished = fill(*pool, least, caps.arrays, *lists)
             items[rows], scores[rows] = lists
             return rows[unfinished]
 
-        rows = extended(short, DEEPER * k, keep.allowed)
+        rows = extended(np.arange(len(people)), DEEPER * k, keep.allowed)
         while len(rows):  # each turn adds an item to a list, or ends it
             alike = caps.full(items[rows]).items()
             rows = np.concatenate([extended(rows[some], k, keep.allowed & caps.outside(full)) for full, some in alike])
-        if not self.diversity:  # a later search for candidates may find better ones
-            places = short[:, None], np.argsort(-scores[short], kind="stable")
-            items[short], scores[short] = items[places], scores[places]
+        if self.diversity:
+            return items, scores
+        # A later search for candidates may have found better ones.
+        places = np.arange(len(items))[:, None], (-scores).argsort(kind="stable")
+        return items[places], scores[places]

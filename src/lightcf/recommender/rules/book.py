@@ -11,6 +11,7 @@ from scipy.sparse import hstack
 
 from lightcf.data import Interactions
 from lightcf.errors import LightcfError
+from lightcf.kernels.subsets import steady
 from lightcf.recommender.arguments import item_rows
 from lightcf.recommender.rules.columns import Column, column_name
 from lightcf.recommender.rules.conditions import Condition, condition
@@ -18,7 +19,7 @@ from lightcf.recommender.rules.syntax import Clause, boost_clauses, cap_clauses,
 from lightcf.scorers import Scorer
 from lightcf.scorers.boost import Boost
 from lightcf.scorers.likeness import item_vectors
-from lightcf.scorers.rules import Caps, Rules
+from lightcf.scorers.rules import NO_VECTORS, Caps, Rules
 
 REMEMBERED = 512  # entries of a cache, at most
 REMEMBERED_BYTES = 64 << 20
@@ -81,7 +82,7 @@ class Rulebook:
             if not isinstance(diversity := diversity or 0.0, (float, Real)) or not 0 <= float(diversity) <= 1:
                 raise LightcfError(f"diversity must be a number from 0 to 1, not {diversity!r}.")
             if (limits := cap_clauses(max_per)) or diversity:
-                caps, vectors = self._caps.get(limits, self._new_caps), self._vectors if diversity else None
+                caps, vectors = self._caps.get(limits, self._new_caps), self._vectors if diversity else NO_VECTORS
                 rules = Rules(rules.allowed, rules.boost, caps, float(diversity), vectors)
         if only is not None:
             rules = rules._replace(allowed=rules.allowed & self._listed(only, "only", warn))
@@ -130,9 +131,7 @@ class Rulebook:
         return condition(clause, self._data, self._column)
 
     def _new_mask(self, conditions: Conditions) -> np.ndarray:
-        mask = reduce(np.logical_and, (each.mask() for each in conditions), self._plain.allowed.copy())
-        mask.flags.writeable = False
-        return mask
+        return steady(reduce(np.logical_and, (each.mask() for each in conditions), self._plain.allowed.copy()))
 
     def _new_boost(self, key: tuple[Conditions, tuple[tuple[Conditions, float], ...]]) -> Rules:
         factors = np.ones(len(self._data.items))

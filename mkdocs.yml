@@ -54,6 +54,7 @@ nav:
       - models.md
       - auto.md
       - recommending.md
+      - rules.md
       - backtesting.md
       - updating.md
       - serving.md

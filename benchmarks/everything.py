@@ -26,6 +26,7 @@ def parts(folders: list[Path], models: list[Path], rounds: int) -> dict[str, lis
         "closed-forms": [["closed_forms.py", *folders]],
         "fit": [["commands.py", *folders, "--rounds=0", *(f"--fit=--model {flags}" for flags in FITS)]],
         "lists": [["ranking.py", *vectors, turns], ["features.py", *models]],
+        "rules": [["rules.py", *models, turns]],
         "updates": [["freshness.py", *folders]],
         "studies": [["studies.py", folder, "--models=lightgcn", "--epochs=5", "--seeds=2"] for folder in folders],
         "demo": [["commands.py", "--demo"]],
@@ -41,7 +42,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folders, models = [folder.resolve() for folder in arguments.folders], []
-        for folder in folders if "lists" in arguments.parts else []:
+        for folder in folders if {"lists", "rules"} & {*arguments.parts} else []:
             for name, flags in SERVED.items():
                 models.append(Path(scratch, f"{folder.name}-{name}.safetensors"))
                 run_lightcf("fit", folder, "--model", name, "--out", models[-1], *flags)

@@ -28,6 +28,7 @@ RULES: dict[str, dict[str, Any]] = {
     "`--boost brand=b1:1.5`": {"boost": "brand=b1:1.5"},
     "`--max-per brand=2`": {"max_per": "brand=2"},
     "`--max-per category=3`": {"max_per": "category=3"},
+    "`--max-per category=1`": {"max_per": "category=1"},
     "`--diversity 0.3`": {"diversity": 0.3},
     "`--column price`": {"columns": "price"},
 }

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from lightcf.data.arrays import take_or_null
 from lightcf.data.ids import Ids, as_arrow
-from lightcf.errors import LightcfError
 
 type Kind = Literal["text", "category", "tags", "number", "date", "vector", "label"]
 
@@ -65,16 +64,13 @@ class Catalogue:
     def updated(self, later: Catalogue) -> Self:
         """With the rows and columns of `later`, whose cells replace those here. Known ids keep their rows."""
         ids, kinds = self.ids.extended(later.ids), self.settled_kinds()
-        old, new = self.aligned(ids).columns, later.aligned(ids).columns
-        is_listed = later.ids.rows(ids) >= 0
-        sources = as_arrow(np.arange(len(ids)) + len(ids) * is_listed)
+        old, new = self.aligned(ids).columns, dict(later.aligned(ids).columns)
+        rows = later.ids.rows(ids)
+        sources = as_arrow(np.where(rows < 0, np.arange(len(ids)), len(ids) + rows))
         for name in new.keys() & kinds.keys():
-            if new[name].type != old[name].type:
-                raise LightcfError(
-                    f"The catalogue's column {name!r} holds {old[name].type}, and the new rows have {new[name].type}. "
-                    "Pass their table or file itself, which is then read as the catalogue was."
-                )
-            new = new | {name: pa.concat_arrays([old[name], new[name]]).take(sources)}
+            new[name] = pa.concat_arrays([old[name], later.columns[name]]).take(sources)
+        if ids is self.ids and all(name in old and column.equals(old[name]) for name, column in new.items()):
+            return self
         return replace(
             self,
             ids=ids,
@@ -83,6 +79,11 @@ class Catalogue:
             title=self.title if self.title in kinds else later.title,
             spellings=self.spellings | later.spellings,
         )
+
+    def fits(self, later: Catalogue) -> bool:
+        """Whether the columns that both have are of one type, as `updated` needs them."""
+        shared = later.columns.keys() & self.settled_kinds().keys()
+        return all(later.columns[name].type == self.columns[name].type for name in shared)
 
     def settled_kinds(self) -> dict[str, Kind]:
         """The kinds of the columns that have a value. An empty column may yet turn out to be of any."""

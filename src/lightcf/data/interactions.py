@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from lightcf.data import merging, splits
 from lightcf.data.aggregate import is_positive, pair_values
-from lightcf.data.arrays import null_where, take_or_null
+from lightcf.data.arrays import take_or_null
 from lightcf.data.catalogue import Catalogue
 from lightcf.data.events import Events
 from lightcf.data.feedback import Feedback, Weighting
@@ -235,14 +235,11 @@ class Interactions:
         if self.catalogue is None:
             return self
         items = self.items.extended(self.catalogue.ids)
-        data = replace(self, events=replace(self.events, items=items), titles=self._titles_of(items), unfiltered=None)
-        if items is not self.items and (titles := self.catalogue.titles_of(items)) is not None:
-            is_known = np.arange(len(items)) < len(self.items)  # those may have titles from elsewhere
-            data = data.retitled(null_where(titles, is_known) if self.titles is not None else titles)
-        return data
+        events, titles = replace(self.events, items=items), self.catalogue.titles_of(items)
+        return replace(self, events=events, titles=titles, unfiltered=None).retitled(self._titles_of(items))
 
     def without(self, users: Iterable[object] = (), items: Iterable[object] = ()) -> Self:
-        """Erase these users and items, ids included, and the unlisted items that only those users had."""
+        """Erase these users and items, ids included. An item that only those users had stays only in the catalogue."""
         items = id_list(items)
         kept_users, kept_items = ~self.users.matching(users), ~self.items.matching(items)
         is_theirs, rows = self.events.per_user(~kept_users), self.events.item_rows
@@ -250,7 +247,6 @@ class Interactions:
         shared[rows[is_theirs]] = False
         shared[rows[~is_theirs]] = True
         if (catalogue := self.catalogue) is not None:
-            shared |= catalogue.ids.rows(self.items) >= 0
             catalogue = catalogue.where(~catalogue.ids.matching(items))
         return replace(self, catalogue=catalogue)._with(self.events.keeping(kept_users, kept_items & shared))
 

@@ -34,12 +34,18 @@ HOBBIES = {
     "Portrait, Wildlife, Street": "camera, lens, tripod, camera bag, flash, lens filter, photo book, camera strap, "
     "lens hood, photo presets, photo workshop, photo frame",
 }
+CATEGORIES = "Running, Camping, Cycling, Coffee, Baking, Gardening, Painting, Guitars, Dogs, Photography"
+NEW_GOODS = (
+    "running headlamp, camp table, bike bell, coffee kettle, baking mat, plant pots, painting knife, guitar capo, "
+    "dog collar, camera rain cover"
+)
 
 
-def sample_shop(seed: int = 0, *, dated: bool = False) -> Interactions:
+def sample_shop(seed: int = 0, *, dated: bool = False, catalogue: bool = False) -> Interactions:
     """Return a made-up log: customers with two hobbies, a favourite style in each, and a few stray purchases.
 
-    If `dated`, the purchases have times in one year, mostly within their product's own season.
+    If `dated`, the purchases have times in one year, mostly within their product's own season. With `catalogue`,
+    the products have a title, a category, a style, a price and `in_stock`, and there is a new one in each category.
     """
     rng = np.random.default_rng(seed)
     products, hobby, style = zip(
@@ -66,5 +72,20 @@ def sample_shop(seed: int = 0, *, dated: bool = False) -> Interactions:
     if dated:
         days = rng.uniform(0, 365, len(products))[choices[customers, ranks]] + rng.normal(0, 30, len(customers))
         table = table.append_column("time", pa.array(NEW_YEAR + (days % 365 * 86400).astype(np.int64)))
-    shop = read(table)
+    shop = read(table, items=_products(seed) if catalogue else None)
     return replace(shop, report=replace(shop.report, source="the synthetic sample shop"))
+
+
+def _products(seed: int) -> pa.Table:
+    rng, rows = np.random.default_rng([seed, 1]), []
+    for (styles, goods), category, new in zip(
+        HOBBIES.items(), CATEGORIES.split(", "), NEW_GOODS.split(", "), strict=True
+    ):
+        prices = {good: rng.lognormal(3.2, 0.8) for good in [*goods.split(", "), new]}
+        for number, style in enumerate(styles.split(", ")):
+            for good in goods.split(", ") if number else prices:
+                name, price = f"{style} {good}", f"{int(prices[good] * rng.uniform(0.8, 1.25))}.99"
+                in_stock = "yes" if rng.random() < 0.9 or good == new else "no"
+                rows.append((name, name, category, style, price, in_stock))
+    names = ["product", "title", "category", "style", "price", "in_stock"]
+    return pa.Table.from_arrays([text_array(column) for column in zip(*rows, strict=True)], names)

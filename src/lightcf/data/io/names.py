@@ -71,7 +71,7 @@ def plain(name: str) -> str:
 
 def named(names: Sequence[str], wanted: str) -> list[int]:
     """The columns called `wanted`: exactly so if there are any, else in another spelling."""
-    exact = [column for column, name in enumerate(names) if name == wanted]
+    exact = [column for column, name in enumerate(names) if name == wanted != ""]
     return exact or [column for column, name in enumerate(names) if plain(name) == plain(wanted) != ""]
 
 

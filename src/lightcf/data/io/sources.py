@@ -50,8 +50,8 @@ def read_events(
     if issparse(part):
         report = Report("the matrix", "matrix")
         return matrix_events(part, options, report), report
-    exports = _exports(part)
-    report = Report(_name(exports))
+    exports = find_exports(part, f"Pass a file, a folder or one of {', '.join(STANDARD_SPLITS)}.")
+    report = Report(name_of(exports))
     if earlier is not None:
         report.format, report.choices = earlier.format, dict(earlier.choices)
         report.conventions = deepcopy(earlier.conventions)
@@ -83,26 +83,29 @@ def read_events(
     return without_guests(events, options, report, known.get("user")), report
 
 
-def _exports(part: Any) -> list[list[Any]]:
-    """The tables of each export. Exports may overlap, but the files of a Parquet folder do not."""
+def find_exports(part: Any, remedy: str) -> list[list[Any]]:
+    """The tables of each export. Exports may overlap, but the files of a Parquet folder do not.
+
+    The `remedy` is for a path that does not exist.
+    """
     exports: list[list[Any]] = []
     for source in part if isinstance(part, list | tuple) else [part]:
         if not isinstance(source, str | PathLike) or source == STANDARD_INPUT:
             exports.append([source])
             continue
-        for path in _matches(source):
+        for path in _matches(source, remedy):
             exports.append(parquet_parts(path) if path.is_dir() else [path])
     if not exports:
         raise LightcfError("The list of sources is empty. Pass one file or more.")
     return exports
 
 
-def _matches(source: str | PathLike[str]) -> list[Path]:
+def _matches(source: str | PathLike[str], remedy: str) -> list[Path]:
     path = Path(source).expanduser()
     if path.exists():
         return [path]
     if glob.escape(str(path)) == str(path):
-        raise LightcfError(f"{path} does not exist. Pass a file, a folder or one of {', '.join(STANDARD_SPLITS)}.")
+        raise LightcfError(f"{path} does not exist. {remedy}")
     found = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
     found = [each for each in found if not each.name.startswith("_") and not ("**" in str(path) and each.is_dir())]
     if not found:
@@ -110,7 +113,7 @@ def _matches(source: str | PathLike[str]) -> list[Path]:
     return found
 
 
-def _name(exports: list[list[Any]]) -> str:
+def name_of(exports: list[list[Any]]) -> str:
     names = [str(each) if isinstance(each, str | Path) else SOURCE for export in exports for each in export]
     return " and ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1:,} more"
 

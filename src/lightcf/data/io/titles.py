@@ -11,7 +11,8 @@ from lightcf.data.arrays import as_floats, decoded, distinct, take_or_null
 from lightcf.data.ids import TEXT, Ids, text_array
 from lightcf.data.io.formats.files import Scratch
 from lightcf.data.io.formats.table import Table
-from lightcf.data.io.items.layout import item_layout, item_table
+from lightcf.data.io.items.layout import item_layout
+from lightcf.data.io.items.tables import item_table
 from lightcf.data.io.names import named, recognised
 from lightcf.data.io.values.ids import IdColumn
 from lightcf.data.options import ReadOptions

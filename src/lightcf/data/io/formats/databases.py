@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from lightcf.data.arrays import as_table, cells_array
 from lightcf.data.io.formats.files import File
-from lightcf.data.io.formats.table import BATCH_ROWS, HEAD_ROWS, NESTED, Table, head_of, reading
+from lightcf.data.io.formats.table import BATCH_ROWS, HEAD_ROWS, NESTED, Table, UnchosenTable, head_of, reading
 from lightcf.data.io.names import named
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
@@ -106,9 +106,10 @@ def _query(file: File, tables: list[tuple[str, str, bool]], options: ReadOptions
     if not chosen and choice is None:
         chosen = [row for row, (*_, is_view) in enumerate(tables) if not is_view or len(tables) == 1]
     if len(chosen) != 1:
-        raise LightcfError(
+        raise UnchosenTable(
             f"{file.name} has {f'no table {choice!r}. It has ' if choice else ''}"
-            f"{f'the tables {names}' if names else 'no tables'}. Choose with {hint('table')} or {hint('query')}."
+            f"{f'the tables {names}' if names else 'no tables'}. Choose with {hint('table')} or {hint('query')}.",
+            names,
         )
     report.conventions["table"] = names[chosen[0]]
     return f"SELECT * FROM {'.'.join(map(_quoted, tables[chosen[0]][:2]))}"

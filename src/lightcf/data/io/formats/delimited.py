@@ -12,7 +12,7 @@ import pyarrow.csv as arrow_csv
 from lightcf.data.io.formats.files import File
 from lightcf.data.io.formats.lines import holds_lines, lines_table
 from lightcf.data.io.formats.table import HEAD_ROWS, Table, preview, reading
-from lightcf.data.io.layout.header import named_row
+from lightcf.data.io.layout.header import named_row, names_items
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report, counted
 from lightcf.errors import LightcfError
@@ -82,7 +82,8 @@ def _find_separator(lines: list[str], usual: str | None, options: ReadOptions, r
         rows = _parse(lines, separator)[0]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         is_common = 2 * widths.total() > len(rows)
-        return named_row(rows, options, report) is not None, max(widths.values()) if is_common else 0
+        has_names = named_row(rows, options, report) is not None or bool(options.header and names_items(rows))
+        return has_names, max(widths.values()) if is_common else 0
 
     best = max((usual, *SEPARATORS) if usual else SEPARATORS, key=merit)
     return best if any(merit(best)) else " "

@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, TextIO
 
-from lightcf.data.io.formats.table import reading
+from lightcf.data.io.formats.table import UnchosenTable, reading
 from lightcf.data.options import hint
 from lightcf.errors import LightcfError
 
@@ -125,7 +125,7 @@ def _unzipped(file: File, member: str | None) -> File:
         chosen = [name for name in tables if member in (name, PurePath(name).name, PurePath(name).stem)] or tables
         if len(chosen) != 1:
             held = ", ".join(tables[:20]) or "no tables"
-            raise LightcfError(f"{file.name} holds {held}. Choose one with {hint('table')}, or unzip it.")
+            raise UnchosenTable(f"{file.name} holds {held}. Choose one with {hint('table')}, or unzip it.", tables)
         suffix = content_suffix(PurePath(chosen[0]))
         with archive.open(chosen[0]) as content:
             return File(f"{chosen[0]} in {file.name}", file.scratch.copy(content), suffix, file.scratch, True)

@@ -23,13 +23,18 @@ def frame_table(frame: Any) -> Table:
     if isinstance(frame, dict):
         remedy = "Pass columns of one length and one type each."
         with reading(SOURCE, TypeError, ValueError, OverflowError, remedy=remedy):
-            return loaded_table(SOURCE, "table", pa.table(frame))
+            return loaded_table(SOURCE, "table", pa.table({name: _by_row(cells) for name, cells in frame.items()}))
     if hasattr(frame, "__arrow_c_stream__"):
         return _stream_table(frame)
     raise LightcfError(
         f"Cannot read a {type(frame).__name__}. Pass a path or a list of them, a pandas, Polars, DuckDB or Arrow "
         "table, a dict of columns or a SciPy sparse matrix."
     )
+
+
+def _by_row(cells: Any) -> Any:
+    """A matrix is a column of vectors."""
+    return list(cells) if getattr(cells, "ndim", 1) == 2 else cells
 
 
 def _pandas_table(frame: Any) -> Table:

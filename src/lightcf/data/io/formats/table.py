@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
@@ -29,6 +29,7 @@ class Table:
     load: Callable[[list[int], int], Iterable[list[pa.Array]]]
     names: list[str] | None = None
     separator: str | None = None
+    sheets: list[str] = field(default_factory=list)  # all those of its workbook
 
 
 def loaded_table(source: str, format: str, table: pa.Table, *, has_names: bool = True) -> Table:
@@ -78,3 +79,11 @@ def reading(what: str, *errors: type[Exception], remedy: str = "") -> Iterator[N
         cause = str(error).strip().partition("\n")[0].partition(" Try ")[0].rstrip(". ")
         remedy = remedy or f"Export it again, or pass {hint('format')}."
         raise LightcfError(f"Cannot read {what}: {cause}. {remedy}") from None
+
+
+class UnchosenTable(LightcfError):
+    """A file holds these `tables`, and none of them was chosen."""
+
+    def __init__(self, message: str, tables: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.tables = list(tables)

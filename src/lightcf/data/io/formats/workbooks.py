@@ -1,13 +1,14 @@
 """A sheet of a workbook."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from lightcf.data.io.formats.files import File
-from lightcf.data.io.formats.table import Table, loaded_table, reading
+from lightcf.data.io.formats.table import Table, UnchosenTable, loaded_table, reading
 from lightcf.data.io.names import named
 from lightcf.data.options import ReadOptions, hint
 from lightcf.data.report import Report
-from lightcf.errors import LightcfError
 
 
 def workbook_table(file: File, options: ReadOptions, report: Report) -> Table:
@@ -21,10 +22,13 @@ def workbook_table(file: File, options: ReadOptions, report: Report) -> Table:
         elif len(sheets) > 1:
             choice = report.conventions.get("sheet")
         if (index := _position(sheets, 1 if choice is None else choice)) is None:
-            raise LightcfError(f"{file.name} has no sheet {str(choice)!r}. Give {hint('sheet')} one of {sheets}.")
+            raise UnchosenTable(
+                f"{file.name} has no sheet {str(choice)!r}. Give {hint('sheet')} one of {sheets}.", sheets
+            )
         cells = book.load_sheet(index, header_row=None, dtypes="string").to_arrow()
     chosen = f", sheet {sheets[index]!r} of {len(sheets)} (choose with --sheet)" * (len(sheets) > 1)
-    return loaded_table(file.name + chosen, "excel", pa.Table.from_batches([cells]), has_names=False)
+    table = loaded_table(file.name + chosen, "excel", pa.Table.from_batches([cells]), has_names=False)
+    return replace(table, sheets=sheets)
 
 
 def _position(sheets: list[str], choice: str | int) -> int | None:

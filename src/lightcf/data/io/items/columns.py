@@ -33,11 +33,11 @@ def plain_cells(cells: pa.Array) -> pa.Array:
     cells = decoded(cells)
     if is_list(cells.type) and pa.types.is_floating(cells.type.value_type):
         return cells.cast(pa.large_list(pa.float32()))
-    text = pc.utf8_trim(_as_text(cells), SPACES.replace(JOINT, ""))
+    text = pc.utf8_trim(as_text(cells), SPACES.replace(JOINT, ""))
     return null_where(text, as_mask(pc.is_in(text, text_array(BLANKS))))
 
 
-def _as_text(cells: pa.Array) -> pa.Array:
+def as_text(cells: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(cells.type):  # to UTC, with no database of zones
         cells = cells.cast(DATES, safe=False)
     if is_list(cells.type) and (lists := cast_or_none(cells, pa.large_list(TEXT))) is not None:
@@ -63,6 +63,7 @@ class Column:
     spelling: dict[str, Any]
     separator: str | None
     is_typed: bool
+    width: int | None  # of the vectors that the column has already
     options: ReadOptions
     report: Report
 
@@ -83,10 +84,8 @@ class Column:
 
     def converted(self, cells: pa.Array, kind: Kind) -> pa.Array:
         if kind == "vector":
-            vectors = as_vectors(tidied(cells) if is_text(cells.type) else cells, str(self), self.spelling.get("width"))
-            self.spelling["width"] = vectors.type.list_size
-            return vectors
-        text = cells if is_text(cells.type) else _as_text(cells)
+            return as_vectors(tidied(cells) if is_text(cells.type) else cells, str(self), self.width)
+        text = cells if is_text(cells.type) else as_text(cells)
         match kind:
             case "number":
                 return self._numbers(text)

@@ -1,37 +1,24 @@
-"""Opening a table of items, and finding its header, its ids and its titles."""
+"""Finding the header, the ids and the titles of a table of items."""
 
-from dataclasses import dataclass, replace
-from os import PathLike
-from typing import Any
+import re
+from dataclasses import dataclass
 
 from lightcf.data.ids import Ids
-from lightcf.data.io.formats import file_table
-from lightcf.data.io.formats.files import Scratch, plain_file
-from lightcf.data.io.formats.frames import frame_table
 from lightcf.data.io.formats.table import Table
 from lightcf.data.io.layout.header import MOST_TITLE_ROWS, first_full_row, looks_like_data
 from lightcf.data.io.names import USUAL, named, plain, recognised
-from lightcf.data.options import ReadOptions
-from lightcf.data.report import Report
 
 ID_NAMES = set().union(*USUAL["item"], *USUAL["title"], {"id"})
 
 
 @dataclass(frozen=True)
 class ItemLayout:
-    """`names` is None without a header. `title` is set only where a name shows it. The data begins at row `start`."""
+    """`names` is None without a header. `title` is None where no name shows it. The data begins at row `start`."""
 
     names: list[str] | None
     key: int
     title: int | None
     start: int
-
-
-def item_table(source: Any, scratch: Scratch, options: ReadOptions, report: Report) -> Table:
-    if not isinstance(source, str | PathLike):
-        return frame_table(source)
-    # With `header`, text is never taken for a user's items on each line.
-    return file_table(plain_file(source, scratch, options.table), replace(options, header=True), report)
 
 
 def item_layout(table: Table, items: Ids, item_column: str, header: bool | None = None) -> ItemLayout:
@@ -52,6 +39,8 @@ def item_layout(table: Table, items: Ids, item_column: str, header: bool | None 
             keys = [column for column, name in enumerate(labels or (rows or [[]])[0]) if name] or [0]
         keys = [column for column in (*keys, *others) if holds_items(column)] or keys
     titles = recognised([name * (column != keys[0]) for column, name in enumerate(labels)], "title")
+    if names is None and any(len(row) > 1 and re.search(r"[^\W\d]{2}", row[1]) for row in rows):
+        titles = [1]  # as in MovieLens
     return ItemLayout(names, keys[0], titles[0] if titles else None, start)
 
 

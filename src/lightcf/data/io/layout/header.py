@@ -37,6 +37,15 @@ def named_row(rows: list[list[str]], options: ReadOptions, report: Report) -> in
     return scores.index(max(scores)) if scores and max(scores) >= 2 else None
 
 
+def names_items(rows: list[list[str]]) -> bool:
+    """Whether a row names the ids and the titles of a table of items. In the first row, one of the two will do."""
+    counts = (
+        bool(recognised(row, "item") or named(row, "id")) + bool(recognised(row, "title")) if len(row) > 1 else 0
+        for row in rows[:MOST_TITLE_ROWS]
+    )
+    return any(count > bool(number) for number, count in enumerate(counts))
+
+
 def find_header(
     rows: list[list[str]], options: ReadOptions, report: Report, source: str
 ) -> tuple[list[str] | None, int]:

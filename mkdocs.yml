@@ -48,6 +48,7 @@ nav:
   - Manual:
       - data.md
       - events.md
+      - catalogue.md
       - time.md
       - training.md
       - gpu.md

@@ -62,6 +62,7 @@ def column(values, name="x"):
         "\ufeff" + CSV.replace("\n", "\r\n"),
         "Products of March\n\n" + CSV.replace("\n2", "\n,,,\n\n2"),
         CSV.replace("\n", ",\n"),
+        CSV + "Total,,,1311.50\n",
         CSV.replace("\n2", "\nitem,title,tags,price\n2"),
         "item;title;tags;price\n1.0;Red mug;home, gift;12,50 €\n2.0;Pen, blue;office;1.299,00 €\n3.0;Café set;;\n",
         "\titem\ttitle\ttags\tprice\n0\t 1\tRed mug\t['home', 'gift']\t£12.5\n1\t2 \tPen, blue\t['office']\t£1299\n"
@@ -155,6 +156,7 @@ PROSE = ["Soft, warm and light, this scarf suits any coat.", "A mug for tea, cof
     ("values", "kind", "expected"),
     [
         (PROSE, "text", None),
+        ([PROSE], "text", [", ".join(PROSE)]),
         (["Soft cotton", "Very hard steel"], "text", None),
         (["柔らかくて暖かいマフラー", "紅茶のためのカップ"], "text", None),
         (["Acme, Inc.", "Bolt, Inc.", "Acme, Inc.", "Bolt, Inc."], "category", None),
@@ -194,9 +196,14 @@ def test_kinds(values, kind, expected):
     assert column(values) == (kind, expected or values)
 
 
+def test_prices_show_the_decimal_mark_of_other_columns(file):
+    assert cells(read_catalogue(file("item;stock;price\n1;1.200;2,50\n")))["stock"] == [1200]
+
+
 def test_names_decide_what_cells_cannot():
     assert column([7, 8, 7, 7], "brandId") == ("category", ["7", "8", "7", "7"])
     assert column([1_735_689_600], "created_at") == ("date", [datetime(2025, 1, 1)])
+    assert column([45658], "added") == ("date", [datetime(2025, 1, 1)])
     assert column(["Drama"], "genres") == ("tags", [["Drama"]])
 
 
@@ -297,6 +304,7 @@ def test_the_sample_shop():
     plain, shop = lightcf.sample_shop(), lightcf.sample_shop(catalogue=True)
     about = shop.summary()["catalogue"]
     assert (shop.fingerprint, about["new_items"], about["unlisted_items"]) == (plain.fingerprint, 10, 0)
+    assert lightcf.sample_shop(orders=True).summary()["baskets"] > len(shop.users)
     assert list(shop.catalogue.kinds.values()) == ["text", "category", "category", "number", "category"]
 
 

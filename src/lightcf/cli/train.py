@@ -106,7 +106,9 @@ def update(
     as_json: Json = False,
     reading: dict[str, Any],
 ) -> None:
-    """Train a model on from its weights, with new data or fewer users and items."""
+    """Train a model on from its weights, with new data, a changed catalogue, or fewer users and items."""
+    from lightcf.data.options import ReadOptions
+    from lightcf.data.reading import read_items
     from lightcf.data.updates import change_of_rules
 
     lists = remove_users, remove_items, restore_users, restore_items
@@ -120,6 +122,8 @@ def update(
     )
     options: dict[str, Any] = {"device": device, "threads": threads, "out": out, "resume": resume}
     options |= {"titles": reading.get("titles"), "encoding": reading.get("encoding")}
+    if "items" in reading:
+        options["items"] = read_items(old.data, ReadOptions(**reading))
     for verb, users, items in (("remove", remove_users, remove_items), ("restore", restore_users, restore_items)):
         options[f"{verb}_users"] = lightcf.read_ids(users, "user", old.data.users) if users else ()
         options[f"{verb}_items"] = lightcf.read_ids(items, "item", old.data.items) if items else ()

@@ -299,7 +299,7 @@ class Interactions:
     def listing(self, rows: Catalogue) -> Self:
         """With these rows in the catalogue, and with their titles."""
         catalogue = rows if self.catalogue is None else self.catalogue.updated(rows)
-        titles = rows.titles_of(self.items) if rows.title == catalogue.title else None
+        titles = replace(rows, title=catalogue.title).titles_of(self.items) if catalogue.title in rows.columns else None
         return replace(self, catalogue=catalogue).retitled(titles)
 
     def retitled_like(self, other: Interactions) -> Self:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from lightcf.data.ids import text_array
+from lightcf.data.ids import as_arrow, text_array
 from lightcf.data.interactions import Interactions
 from lightcf.data.reading import read
 
@@ -41,10 +41,11 @@ NEW_GOODS = (
 )
 
 
-def sample_shop(seed: int = 0, *, dated: bool = False, catalogue: bool = False) -> Interactions:
+def sample_shop(seed: int = 0, *, dated: bool = False, orders: bool = False, catalogue: bool = False) -> Interactions:
     """Return a made-up log: customers with two hobbies, a favourite style in each, and a few stray purchases.
 
-    If `dated`, the purchases have times in one year, mostly within their product's own season. With `catalogue`,
+    If `dated`, the purchases have times in one year, mostly within their product's own season. With `orders` they are
+    dated too, and those that a customer made in one calendar month share an order id. With `catalogue`,
     the products have a title, a category, a style, a price and `in_stock`, and there is a new one in each category.
     """
     rng = np.random.default_rng(seed)
@@ -69,9 +70,13 @@ def sample_shop(seed: int = 0, *, dated: bool = False, catalogue: bool = False) 
     customers, ranks = np.nonzero(np.arange(len(products)) < purchases)
     columns = [f"c{customer + 1}" for customer in customers], [products[item] for item in choices[customers, ranks]]
     table = pa.Table.from_arrays([text_array(column) for column in columns], ["customer", "product"])
-    if dated:
+    if dated or orders:
         days = rng.uniform(0, 365, len(products))[choices[customers, ranks]] + rng.normal(0, 30, len(customers))
-        table = table.append_column("time", pa.array(NEW_YEAR + (days % 365 * 86400).astype(np.int64)))
+        times = NEW_YEAR + (days % 365 * 86400).astype(np.int64)
+        table = table.append_column("time", as_arrow(times))
+        if orders:
+            months = times.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64) % 12
+            table = table.append_column("order_id", as_arrow(1 + 12 * customers + months))
     shop = read(table, items=_products(seed) if catalogue else None)
     return replace(shop, report=replace(shop.report, source="the synthetic sample shop"))
 

@@ -19,7 +19,6 @@ from lightcf.data.version_1 import corrected_times
 from lightcf.util.archive import nested, prefixed
 
 LABELS = "types", "baskets"
-ABOUT_CATALOGUE = "kinds", "title", "id_column", "spellings"
 
 
 def data_arrays(data: Interactions) -> dict[str, np.ndarray]:
@@ -28,7 +27,7 @@ def data_arrays(data: Interactions) -> dict[str, np.ndarray]:
     arrays["removed"] = np.array(sorted(data.ledger.removed), np.int64)
     texts = {"users": data.users.text, "items": data.items.text, "titles": data.titles}
     if (catalogue := data.catalogue) is not None:
-        arrays["catalogue"] = _table_bytes(catalogue.to_arrow())
+        arrays |= prefixed("catalogue", _batch_parts([catalogue.ids.text, *catalogue.columns.values()]))
         if data.titles is not None and catalogue.title and data.titles.equals(catalogue.titles_of(data.items)):
             arrays["title_rows"], texts["titles"] = catalogue.ids.rows(data.items), None
     for name, column in events.details.items():
@@ -46,7 +45,8 @@ def data_description(data: Interactions) -> dict[str, Any]:
     feedback = {name: value for name, value in vars(data.feedback).items() if name != "given"}
     description = {"feedback": feedback, "reading": data.report.stored(), "ledger": ledger}
     if data.catalogue is not None:
-        description["catalogue"] = {name: getattr(data.catalogue, name) for name in ABOUT_CATALOGUE}
+        fields = {name: getattr(data.catalogue, name) for name in ("kinds", "title", "id_column", "spellings")}
+        description["catalogue"] = {"names": list(data.catalogue.columns), "fields": fields}
     return description
 
 
@@ -59,11 +59,10 @@ def restore_data(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
     feedback, report = Feedback(**description["feedback"]), Report(**description["reading"])
     catalogue = None
     if about := description.get("catalogue"):
-        table = pa.ipc.open_stream(pa.py_buffer(arrays["catalogue"])).read_next_batch()
-        ids, *columns = table.columns
-        catalogue = Catalogue(Ids(ids), dict(zip(table.schema.names[1:], columns, strict=True)), **about)
+        ids, *columns = _batch(**nested("catalogue", arrays))
+        catalogue = Catalogue(Ids(ids), dict(zip(about["names"], columns, strict=True)), **about["fields"])
         if "title_rows" in arrays:
-            titles = take_or_null(catalogue.columns[about["title"]], arrays["title_rows"])
+            titles = take_or_null(catalogue.columns[catalogue.title or ""], arrays["title_rows"])
     return Interactions(events, arrays["values"], feedback, titles, report, ledger, catalogue=catalogue)
 
 
@@ -104,11 +103,16 @@ def _ids_and_titles(arrays: dict[str, np.ndarray]) -> tuple[Ids, Ids, pa.Array |
     return Ids(_text(**users)), Ids(_text(**items)), _text(**titles) if titles else None
 
 
-def _table_bytes(table: pa.Table) -> np.ndarray:
-    """Arrow's own stream, of one batch, which is read back without a copy."""
-    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
-        writer.write_batch(pa.record_batch([column.combine_chunks() for column in table.columns], table.schema))
-    return np.frombuffer(sink.getvalue(), np.uint8)
+def _batch_parts(columns: list[pa.Array]) -> dict[str, np.ndarray]:
+    """Columns in Arrow's own format, which is read back without a copy."""
+    batch = pa.RecordBatch.from_arrays(columns, [str(number) for number in range(len(columns))])
+    return {
+        name: np.frombuffer(part.serialize(), np.uint8) for name, part in (("schema", batch.schema), ("rows", batch))
+    }
+
+
+def _batch(schema: np.ndarray, rows: np.ndarray) -> list[pa.Array]:
+    return pa.ipc.read_record_batch(pa.py_buffer(rows), pa.ipc.read_schema(pa.py_buffer(schema))).columns
 
 
 def _text_parts(text: pa.Array) -> dict[str, Any]:

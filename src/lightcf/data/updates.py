@@ -77,6 +77,10 @@ def with_catalogue(data: Interactions, source: Any, encoding: str | None = None)
     check_catalogue_ids(known, rows.ids, update=True)
     if data.catalogue is not None and (added := [name for name in rows.columns if name not in data.catalogue.columns]):
         log.warning("New columns in the catalogue: %s.", ", ".join(added))
+    if data.catalogue is None and len(rows) and (known.rows(rows.ids) < 0).all():
+        log.warning(
+            "The catalogue has none of the model's items, so all its ids are new, such as %r.", rows.ids.text[0].as_py()
+        )
     return data.listing(rows)
 
 

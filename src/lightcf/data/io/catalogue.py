@@ -81,48 +81,48 @@ def read_catalogue(
     report = Report(name_of(exports), conventions={"separator": logged.conventions.get("separator")})
     id_name = item or (earlier and earlier.id_column) or str(logged.choices.get("item", ""))
 
-    rows, separators, id_column, title_column = Rows(items, report), dict[str, str | None](), None, None
+    rows = Rows(items, report)
     with Scratch() as scratch:
         for each in chain(*exports):
             opened = catalogue_table(each, scratch, options, report)
             layout = item_layout(opened, items, id_name, header)
-            if not any(map(any, opened.head[layout.start :])):
-                continue
-            names = column_names(opened, layout, earlier, report)
-            key = layout.key if item is None else position_of(item, names, opened.source)
-            titles = layout.title if title is None else position_of(title, names, opened.source)
-            rows.add(opened, replace(layout, key=key), names)
-            separators |= {name: opened.separator for position, name in names.items() if position != key}
-            id_column = names[key] if layout.names else None
-            title_column = title_column or (names[titles] if titles not in (None, key) else None)
-            report.source = opened.source if len(exports) == len(exports[0]) == 1 else report.source
-    if not separators:
+            if any(map(any, opened.head[layout.start :])):
+                report.source = opened.source if len(exports) == len(exports[0]) == 1 else report.source
+                names = column_names(opened, layout, earlier, report)
+                key = layout.key if item is None else position_of(item, names, opened.source)
+                titles = layout.title if title is None else position_of(title, names, opened.source)
+                rows.add(opened, replace(layout, key=key, title=titles), names)
+    if not rows.separators:
         if earlier is None:
             raise LightcfError(f"{report.source} has no items. It needs a row for each, with its id and other columns.")
         log.warning("%s has no rows.", report.source)
         return EMPTY
-
-    ids, settled = rows.finish(), (earlier or EMPTY).settled_kinds()
-    wanted = ({title_column: "text"} if title_column else {}) | settled | _checked(kinds or {}, separators, report)
-    columns, found, spellings = {}, dict[str, Kind](), {}
-    for name, separator in separators.items():
-        spellings[name] = {option: logged.conventions[option] for option in SPELLINGS if option in logged.conventions}
-        width = None
-        if earlier is not None and name in settled:
-            spellings[name] |= earlier.spellings.get(name, {})
-            width = getattr(earlier.columns[name].type, "list_size", None)
-        column, cells = (
-            Column(name, spellings[name], separator, name in rows.typed, width, options, report),
-            rows.pop(name),
-        )
-        kind = wanted.get(name)
-        found[name], columns[name] = (kind, column.converted(cells, kind)) if kind else column.recognised(cells)
-    if title_column is None or not is_text(columns[title_column].type):
-        title_column = _title(columns, found)
-    described = ", ".join([f"id = {id_column or 'column 1'}", *(f"{name}: {kind}" for name, kind in found.items())])
-    log.info("Read %s from %s (%s).", counted(len(ids), "item"), report.source, described)
+    catalogue = _converted(rows, _checked(kinds or {}, rows.separators, report), earlier or EMPTY, logged, options)
+    pa.default_memory_pool().release_unused()
+    described = [f"id = {rows.id_column or 'column 1'}", *map(": ".join, catalogue.kinds.items())]
+    log.info("Read %s from %s (%s).", counted(len(catalogue), "item"), report.source, ", ".join(described))
     replace(report, rows=0).log()
-    return Catalogue(ids, columns, found, title_column, id_column, spellings)
+    return catalogue
+
+
+def _converted(
+    rows: Rows, kinds: dict[str, Kind], earlier: Catalogue, logged: Report, options: ReadOptions
+) -> Catalogue:
+    """Where a column's cells leave their spelling open, it is the table's, else as it was `earlier`, else the log's."""
+    ids, settled = rows.finish(), earlier.settled_kinds()
+    wanted: dict[str, Kind] = {**({rows.title: "text"} if rows.title else {}), **settled, **kinds}
+    usual = {option: logged.conventions[option] for option in SPELLINGS if option in logged.conventions}
+    columns, found, spellings = {}, dict[str, Kind](), {}
+    for name, separator in rows.separators.items():
+        spellings[name] = usual | earlier.spellings.get(name, {}) | rows.spelling
+        width = getattr(earlier.columns[name].type, "list_size", None) if name in settled else None
+        column = Column(name, spellings[name], separator, name in rows.typed, width, options, rows.report)
+        if kind := wanted.get(name):
+            found[name], columns[name] = kind, column.converted(rows.pop(name), kind)
+        else:
+            found[name], columns[name] = column.recognised(rows.pop(name))
+    title = rows.title if rows.title and is_text(columns[rows.title].type) else _title(columns, found)
+    return Catalogue(ids, columns, found, title, rows.id_column, spellings)
 
 
 def _checked(kinds: Mapping[str, Kind], columns: Iterable[str], report: Report) -> dict[str, Kind]:

@@ -140,9 +140,11 @@ class Column:
             return split_tags(text, JOINT)
         if kinds.share(sample, BRACKETED) > 0.5:
             return split_tags(text, BRACKETS)
-        if "separator" not in self.spelling and kinds.share(sample, "[|>›;,]"):  # noqa: RUF001
-            self.spelling["separator"] = kinds.separator_of(self.name, sample) or kinds.separator_of("tags", sample)
-        return split_tags(text, self.spelling.get("separator", "|"))
+        usual = self.spelling.get("separator")
+        if not (usual and as_mask(pc.match_substring(sample, usual)).any()) and kinds.share(sample, "[|>›;,]"):  # noqa: RUF001
+            # A lone comma is part of a tag, if the column had another separator before.
+            self.spelling["separator"] = kinds.separator_of("", sample) or usual or kinds.separator_of("tags", sample)
+        return split_tags(text, self.spelling.get("separator") or "|")
 
     def _truths_alike(self, text: pa.Array) -> pa.Array:
         """In a column of yes and no, each keeps its first spelling, so that one rule finds `TRUE`, `true` and `1`."""

@@ -30,6 +30,7 @@ CURRENCY = r"(?:[A-Z]{0,2}\$|[\p{Sc}%]|USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|S
 UNIT = rf"^([-+−]?){CURRENCY}[\s\xa0]*|[\s\xa0]*{CURRENCY}$"
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = rf"(?i)^(\d{{1,4}}[-/.]\d\d?[-/.]\d\d|.{{0,8}}\b{MONTH}[- ].{{0,4}}\d\d)"
+DATE_NUMBER = r"^((19|20)\d\d[01]\d[0-3]\d|([34]\d{4}|\d{9,10}(\d{3})*)(\.\d+)?)$"  # 20250131, Excel's days, Unix time
 LINK = r'(?i)^\W*(https?://|www\.|s3://|gs://)|^[^\s@]+@\S+\.\w+$|^\S+\.(jpe?g|png|gif|webp|avif|svg|pdf|html?)$|^\[?\{\s*["\'].*:'
 
 
@@ -55,6 +56,12 @@ def numerals(text: pa.Array, mark: str | None = None) -> tuple[pa.Array, np.ndar
     return bare, min((misfits(bare, each) for each in mark or ".,"), key=np.count_nonzero)
 
 
+def decimal_mark(rows: list[list[str]]) -> str | None:
+    """The mark of the prices among a table's first rows. It tells what `1,200` is in another column."""
+    marks = {found[1] for row in rows for cell in row if (found := re.fullmatch(r"\D{0,3}\d+([.,])\d\d\D{0,4}", cell))}
+    return marks.pop() if len(marks) == 1 else None
+
+
 def most_strays(name: str) -> float:
     """The share of a column of numbers that may be words, such as "on request"."""
     return 0.5 if suggests(name, "price") else 0.1
@@ -73,7 +80,7 @@ def kind_of(name: str, cells: pa.Array) -> Kind:
     filled = len(bare) - bare.null_count
     if filled and strays.sum() <= most_strays(name) * filled:
         digits = bare.drop_null()
-        if suggests(name, "date") and share(digits, r"^((19|20)\d\d[01]\d[0-3]\d|\d{9,10}(\d{3})*(\.\d+)?)$") > 0.9:
+        if suggests(name, "date") and share(digits, DATE_NUMBER) > 0.9:
             return "date"
         is_code = suggests(name, "code") or share(digits, r"^0\d+$") or share(digits, r"^\d{12,}$") > 0.9
         if not is_code:
@@ -90,8 +97,8 @@ def worded_kind(name: str, cells: pa.Array) -> Kind:
     sample = sample_of(cells)
     if share(sample, LINK) > 0.5:
         return "label"
-    if separator_of(name, sample):
-        return "tags"
+    if separator := separator_of(name, sample):
+        return "tags" if _words(split_tags(sample, separator).flatten()) <= 8 else "text"  # a list of paragraphs
     if _words(sample) > 8:
         return "text"
     if _repeats(cells) or suggests(name, "category"):

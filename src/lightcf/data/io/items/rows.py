@@ -1,7 +1,5 @@
 """Loading the tables of a catalogue, with one row for each id."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,21 +8,26 @@ from lightcf.data.arrays import as_mask, decoded, take_or_null
 from lightcf.data.ids import TEXT, Ids, text_array
 from lightcf.data.io.formats.table import Table
 from lightcf.data.io.items.columns import as_text, plain_cells
+from lightcf.data.io.items.kinds import decimal_mark
 from lightcf.data.io.items.layout import ItemLayout
+from lightcf.data.io.names import plain
 from lightcf.data.io.values.ids import IdColumn, without_float_endings
 from lightcf.data.report import Report
 from lightcf.errors import LightcfError
 
+TOTALS = "total", "totals", "grandtotal", "sum"  # what a spreadsheet has below its rows
 
-@dataclass
+
 class Rows:
     """Takes one table after another, and joins their columns by name. The log's `items` keep their spelling."""
 
-    items: Ids
-    report: Report
-    typed: set[str] = field(default_factory=set)  # the columns that held numbers, and not their text
-
-    def __post_init__(self) -> None:
+    def __init__(self, items: Ids, report: Report) -> None:
+        self.items, self.report = items, report
+        self.id_column: str | None = None
+        self.title: str | None = None
+        self.separators: dict[str, str | None] = {}  # for each column, that of its text file
+        self.typed: set[str] = set()  # the columns that held numbers, and not their text
+        self.spelling: dict[str, str] = {}
         self._keys = IdColumn("item", self.items)
         self._headers: list[str] = []
         self._batches: list[dict[str, pa.Array]] = []
@@ -32,7 +35,12 @@ class Rows:
 
     def add(self, table: Table, layout: ItemLayout, names: dict[int, str]) -> None:
         """Load the columns that have `names`."""
+        self.id_column = names[layout.key] if layout.names else None
         names = {position: name for position, name in names.items() if position != layout.key}
+        self.title = self.title or (None if layout.title is None else names.get(layout.title))
+        self.separators |= dict.fromkeys(names.values(), table.separator)
+        if mark := decimal_mark(table.head):
+            self.spelling["decimal"] = mark
         if layout.names and table.names is None and layout.names[layout.key] not in self.items:
             self._headers.append(layout.names[layout.key])
         for key, *others in table.load([layout.key, *names], layout.start):
@@ -53,9 +61,16 @@ class Rows:
         # Exports that were joined into one file repeat their header.
         is_header = np.append(as_mask(pc.is_in(labels.ids.text, text_array(self._headers))), False)
         self._numbers = np.where(is_header[labels.rows], -1, labels.rows)
+        if (last := np.flatnonzero(self._numbers >= 0)[-1:]).size:
+            name = labels.ids.text[int(self._numbers[last[0]])].as_py()
+            if plain(name) in TOTALS and name not in self.items:
+                self.report.drop(f"the catalogue's last row, {name!r}", 1)
+                self._numbers[last] = -1
         numbers, firsts, counts = np.unique(self._numbers, return_index=True, return_counts=True)
         if not (has_id := numbers >= 0).any():
-            raise LightcfError(f"The column of ids in {self.report.source} is empty. Fill it, or name another 'item'.")
+            raise LightcfError(
+                f"The column of ids in {self.report.source} is empty. Fill it, or name another as in the log."
+            )
         if len(repeated := numbers[has_id & (counts > 1)]):
             self.report.remark(
                 f"Items with several rows in {self.report.source}: {len(repeated):,}, such as "

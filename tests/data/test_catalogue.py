@@ -91,7 +91,14 @@ def test_every_source_gives_the_same(file, tmp_path):
         flat.to_excel(book, sheet_name="Products", index=False, startrow=2)
     lines = file("\n".join(map(json.dumps, table.to_pylist())), "items.jsonl")
     frames = [PRODUCTS, table, table.to_pandas().set_index("item"), pl.DataFrame(PRODUCTS), read_catalogue(table)]
-    for source in [*frames, folder, lines, file(gzip.compress(CSV.encode()), "i.gz"), *tmp_path.glob("shop.*")]:
+    for source in [
+        *frames,
+        table.to_pylist(),
+        folder,
+        lines,
+        file(gzip.compress(CSV.encode()), "i.gz"),
+        *tmp_path.glob("shop.*"),
+    ]:
         assert cells(read(LOG, items=source).catalogue) == PRODUCTS, source
     assert cells(read(LOG, items=file(CSV.encode("cp1252")), encoding="cp1252").catalogue) == PRODUCTS
 

@@ -103,7 +103,7 @@ class Catalogue:
             {
                 "column": name,
                 "kind": kind,
-                "filled": 1 - (values := self.columns[name]).null_count / max(len(self), 1),
+                "filled": (len(self) - (values := self.columns[name]).null_count) / max(len(self), 1),
                 "distinct": None if kind == "vector" else _distinct(values.flatten() if kind == "tags" else values),
                 "use": "titles, " * (name == self.title) + USES[kind],
             }

@@ -51,7 +51,7 @@ def read_catalogue(
     What was left out or assumed is logged as warnings.
 
     Args:
-        source: Files in any format that `read` takes, or a data frame.
+        source: Files in any format that `read` takes, a data frame, or a dict for each item.
         data: The log that the catalogue is for, which helps to find the ids. If that has a catalogue already, its
             columns keep their kinds.
         item: The name of the column of ids, unless it is a usual one or the log's.

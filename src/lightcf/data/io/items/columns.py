@@ -23,7 +23,7 @@ from lightcf.data.report import Report, counted
 from lightcf.errors import LightcfError
 
 # Fewer than for numbers: "None" and "NA" may well be a finish and a region.
-BLANKS = ["", "NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "\\N"]
+BLANKS = ["", "[]", "{}", "NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "\\N"]
 TRUTHS = {"true": ("true", "yes", "y", "t", "1"), "false": ("false", "no", "n", "f", "0")}
 DATES = pa.timestamp("s")
 

@@ -98,7 +98,7 @@ def worded_kind(name: str, cells: pa.Array) -> Kind:
     if share(sample, LINK) > 0.5:
         return "label"
     if separator := separator_of(name, sample):
-        return "tags" if _words(split_tags(sample, separator).flatten()) <= 8 else "text"  # a list of paragraphs
+        return "tags" if _words(split_tags(sample, separator).flatten()) <= 6 else "text"  # a list of paragraphs
     if _words(sample) > 8:
         return "text"
     if _repeats(cells) or suggests(name, "category"):

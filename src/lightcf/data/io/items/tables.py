@@ -1,6 +1,7 @@
 """Opening the files and frames that hold a table of items."""
 
 from dataclasses import replace
+from numbers import Number
 from os import PathLike
 from typing import Any
 
@@ -17,8 +18,10 @@ USUAL_TABLES = set("item product movie film book song track article game catalog
 
 
 def item_table(source: Any, scratch: Scratch, options: ReadOptions, report: Report) -> Table:
+    if isinstance(source, dict) and any(isinstance(cell, str | Number) for cell in source.values()):
+        source = {name: [cell] for name, cell in source.items()}  # one item's record
     if not isinstance(source, str | PathLike):
-        return frame_table(source)
+        return replace(frame_table(source), source="the table of items")
     # With `header`, text is never taken for a user's items on each line.
     return file_table(plain_file(source, scratch, options.table), replace(options, header=True), report)
 

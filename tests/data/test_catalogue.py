@@ -169,6 +169,7 @@ PROSE = ["Soft, warm and light, this scarf suits any coat.", "A mug for tea, cof
         (["Acme, Inc.", "Bolt, Inc.", "Acme, Inc.", "Bolt, Inc."], "category", None),
         (["Home, Garden & Tools", "Toys"] * 2, "category", None),
         (["red", "None", "blue"], "category", None),
+        (["Caf\xe9 set", "Cafe\u0301\xa0set"] * 2, "category", ["Caf\xe9 set"] * 4),
         (["007", "012", "007", "012"], "category", None),
         ([True, False, None], "category", ["true", "false", None]),
         (["Yes", "no", "YES", ""], "category", ["Yes", "no", "Yes", None]),

@@ -86,6 +86,8 @@ class Column:
         if kind == "vector":
             return as_vectors(tidied(cells) if is_text(cells.type) else cells, str(self), self.width)
         text = cells if is_text(cells.type) else as_text(cells)
+        if kind in ("category", "tags") and as_mask(pc.invert(pc.string_is_ascii(text))).any():
+            text = pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\xa0", " ")  # what looks alike is one value
         match kind:
             case "number":
                 return self._numbers(text)

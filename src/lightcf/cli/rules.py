@@ -27,7 +27,9 @@ OPTIONS = {
     "diversity": Annotated[
         float | None, Option(metavar="0..1", help="How much to prefer items unlike those higher in the list.")
     ],
-    "columns": Annotated[list[str] | None, Option("--column", help="A catalogue column to show too; may repeat.")],
+    "columns": Annotated[
+        list[str] | None, Option("--column", metavar="NAME", help="A catalogue column to show too; may repeat.")
+    ],
 }
 
 

@@ -40,8 +40,8 @@ class Caps:
         return cls(csr_array((items, 0), dtype=np.int32), np.zeros(0))
 
     def learn(self, short: float) -> None:
-        """Adjust the reach to the share of lists that it left short, aiming at a tenth."""
-        self.reach = min(max(self.reach * (0.97 + 0.3 * short), WINDOW), WINDOW * DEEPER * 2 / 3)
+        """Adjust the reach to the share of lists that it left short, aiming at a third."""
+        self.reach = min(max(self.reach * (0.95 + 0.15 * short), WINDOW), WINDOW * DEEPER * 2 / 3)
 
     def full(self, lists: np.ndarray) -> dict[tuple[int, ...], list[int]]:
         """Return the rows of the lists, sorted by which groups they have no room for."""

@@ -1,7 +1,7 @@
 """The scorer of the time-aware model."""
 
 from dataclasses import fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from lightcf.kernels.candidates import best_candidates
 from lightcf.scorers.base import Scorer, by_blocks
 from lightcf.scorers.boost import Boost
 from lightcf.scorers.popularity import Counts
-from lightcf.scorers.query import Filter, Query, Ranked
+from lightcf.scorers.query import Filter, Query, Ranked, stacked
 from lightcf.scorers.reranker import Reranker
 from lightcf.scorers.temporal.reasons import Explanation, explanation
 from lightcf.scorers.temporal.signals import Candidates, Signals
@@ -62,20 +62,19 @@ class Temporal(Scorer):
         return self.pool(query, k, k, keep, None)
 
     def pool(self, query: Query, k: int, depth: int, keep: Filter, boost: Boost | None) -> Ranked:
-        if boost is not None:
-            return boost.merged(lambda group: self.pool(query, k, depth, group, None), keep, self.log_odds)
-        shape = len(query), min(depth, len(keep.allowed))
-        items, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        width, reranker = min(depth, len(keep.allowed)), self._reranker(query)
 
-        def fill(rows: slice, block: Query) -> None:
-            found = self.signals.candidates(self._people(block), Filter(keep.spans[rows], *keep[1:]), k)
-            best_candidates(found.starts, found.items, self._reranker(query)(found.features), items[rows], scores[rows])
+        def best(people: Timelines, keep: Filter) -> Ranked:
+            found, shape = self.signals.candidates(people, keep, k), (len(keep.spans), width)
+            items, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
+            best_candidates(found.starts, found.items, reranker(found.features), items, scores)
+            return items, scores
 
-        if len(query) == 1:
-            fill(slice(None), query)
-        else:
-            by_blocks(query, fill)
-        return items, scores
+        def lists(rows: slice, block: Query) -> Ranked:
+            people, own = self._people(block), Filter(keep.spans[rows], *keep[1:])
+            return best(people, own) if boost is None else boost.merged(partial(best, people), own, self.log_odds)
+
+        return lists(slice(None), query) if len(query) == 1 else stacked(by_blocks(query, lists), width)
 
     def fallback(self) -> Scorer:
         return Counts(self.data, np.exp(self.signals.item_features[:, self.trend]))

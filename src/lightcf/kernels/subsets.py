@@ -9,12 +9,13 @@ import numpy as np
 MAKING = 64  # an item's entry costs about as much to make as to search this often
 ROOM = 3  # times all the items, in the tables of one index
 
-_STEADY = weakref.WeakValueDictionary[int, np.ndarray]()
+STEADY: set[int] = set()  # the ids of such masks; every search asks, and a weak dict would be slower
 
 
 def steady(mask: np.ndarray) -> np.ndarray:
     """Promise that a mask never changes, and return it. A read-only array would have each kernel compiled again."""
-    _STEADY[id(mask)] = mask
+    STEADY.add(id(mask))
+    weakref.finalize(mask, STEADY.discard, id(mask))
     return mask
 
 
@@ -36,10 +37,8 @@ class Subsets:
         return Subsets, ()  # the masks' ids mean nothing to a copy
 
     def tables(self, mask: np.ndarray, lists: int, make: Callable[[np.ndarray], tuple]) -> tuple | None:
-        """Return the tables for a mask of at most half the items, once its lists have cost as much as making them."""
-        if (key := id(mask)) not in _STEADY:
-            return None
-        subsets = self._subsets
+        """Return tables for a steady mask of at most half the items, once its lists have cost as much as they do."""
+        subsets, key = self._subsets, id(mask)
         if (subset := subsets.get(key)) is None:
             watch = weakref.ref(mask, lambda _: subsets.pop(key, None))  # before another array can take its id
             subset = subsets[key] = _Subset(watch, int(np.count_nonzero(mask)))

@@ -9,7 +9,7 @@ import numpy as np
 from lightcf.kernels.compiling import kernel
 from lightcf.kernels.heap import best_first, holds, offer
 from lightcf.kernels.simd import byte_dots, lanes, load, reaches, store
-from lightcf.kernels.subsets import Subsets
+from lightcf.kernels.subsets import STEADY, Subsets
 from lightcf.kernels.threads import parallel_for
 from lightcf.kernels.tiles import TILE
 
@@ -172,7 +172,7 @@ class VectorIndex:
         """
         shape = len(users), min(k, len(self.vectors))
         scores, items = np.empty(shape, np.float32), np.empty(shape, np.int32)
-        tables = self._subsets.tables(allowed, len(users), self._tiled) or self._tables
+        tables = (id(allowed) in STEADY and self._subsets.tables(allowed, len(users), self._tiled)) or self._tables
 
         def run(start: int, stop: int) -> None:
             bounds = np.empty((6, TILE), np.float32)

@@ -103,12 +103,12 @@ class Recommender(Ranker):
         if users is None and history is None:
             raise LightcfError("Say whom the list is for: pass users, a history, or one user and their fresh history.")
         names = [] if users is None else user_ids(users, self.data.users)
-        pairs = Pairs.of(exclude_pairs, self.data.items)
-        barred, shown = pairs and pairs.barred(names), shown_columns(self.data, columns)
+        barred = None if exclude_pairs is None else Pairs.of(exclude_pairs, self.data.items).barred(names)
+        shown = None if columns is None else shown_columns(self.data, columns)
         if history is not None:
             if users is not None and len(names) != 1:
                 raise LightcfError(f"A history belongs to one user, not {len(names):,}.")
-            if pairs and not names:
+            if barred and not names:
                 raise LightcfError("exclude_pairs names users, and a bare history has none. Pass its items as exclude.")
             rows, weights, times = history_events(history, self.data, warn)
             name, user = (names[0], int(self.data.users.rows(names)[0])) if names else (None, -1)
@@ -132,8 +132,7 @@ class Recommender(Ranker):
     ) -> Iterator[pa.Table]:
         """`recommend` for every user, a block of users at a time."""
         chosen, shown = self.rulebook.rules(None, warn, **rules), shown_columns(self.data, columns)
-        pairs = Pairs.of(exclude_pairs, self.data.items)
-        barred = pairs and pairs.barred(self.data.users)
+        barred = None if exclude_pairs is None else Pairs.of(exclude_pairs, self.data.items).barred(self.data.users)
 
         def block(users: np.ndarray) -> pa.Table:
             lists = self._rank(users, k, chosen, repeats, barred and (barred[0][users], barred[1]))

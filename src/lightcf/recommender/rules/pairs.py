@@ -20,10 +20,8 @@ class Pairs(NamedTuple):
     items: np.ndarray
 
     @classmethod
-    def of(cls, source: Any, known: Ids) -> Self | None:
+    def of(cls, source: Any, known: Ids) -> Self:
         """Read a dict of user: items, or a table or file of user and item. Unknown items are ignored."""
-        if source is None:
-            return None
         is_table = not isinstance(source, Mapping) or source.keys() == {"user", "item"}
         users, owners, rows = (_read if is_table else _listed)(source, known)
         kept = (owners >= 0) & (rows >= 0)

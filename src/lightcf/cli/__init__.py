@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import lightcf
-from lightcf.cli import backtest, demo, inspect, query, serve, study, train
+from lightcf.cli import backtest, demo, inspect, query, serve, shop, study, train
 from lightcf.cli.display import note, notes_to_stderr
 from lightcf.errors import LightcfError
 
@@ -28,6 +28,8 @@ for command in (
     backtest.backtest,
     query.recommend,
     query.similar,
+    shop.basket,
+    shop.audience,
     query.explain,
     train.update,
     query.export,

@@ -16,6 +16,15 @@ ABSENT = -1e9
 type Examples = tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]
 
 
+def softmax_loss(merits: Tensor, present: Tensor, hits: Tensor) -> Tensor:
+    return (merits.where(present, ABSENT).log_softmax(1) * -hits).sum(1).mean()
+
+
+def logistic_loss(merits: Tensor, present: Tensor, hits: Tensor) -> Tensor:
+    """Makes each score the log odds of a hit."""
+    return ((torch.nn.functional.softplus(merits) - merits * hits) * present).sum(1).mean()
+
+
 def untrained(direct: np.ndarray, units: int, rng: np.random.Generator) -> Reranker:
     """A re-ranker that scores by these weights of the features, with hidden units that add nothing yet."""
     hidden = rng.normal(0, len(direct) ** -0.5, (len(direct), units))
@@ -29,6 +38,7 @@ def train_reranker(
     rate: float,
     decay: float,
     scale: tuple[np.ndarray, np.ndarray] | None = None,
+    objective: Callable[[Tensor, Tensor, Tensor], Tensor] = softmax_loss,
 ) -> Reranker:
     """Train on so many batches from `draw`. The weight `decay` pulls the linear term towards that of the `start`.
 
@@ -48,14 +58,10 @@ def train_reranker(
             rows = torch.from_numpy(features).float().flatten(0, 1)
             units = times(rows, hidden * stretch[:, None]).add_(bias - shift @ hidden).relu_()
             merits = (rows @ ((anchor + direct) * stretch) + units @ output).view(features.shape[:2])
-            loss = torch.stack([_softmax_loss(merits, *map(torch.from_numpy, task)) for task in tasks]).sum()
+            loss = torch.stack([objective(merits, *map(torch.from_numpy, task)) for task in tasks]).sum()
             _adam(weights, list(torch.autograd.grad(loss, weights)), moments, step, rate * (1 - step / steps), decay)
         trained = Reranker(*(values.detach().numpy() for values in (anchor + direct, hidden, bias, output)))
     return trained.on(-mean / spread, 1 / spread)
-
-
-def _softmax_loss(merits: Tensor, present: Tensor, hits: Tensor) -> Tensor:
-    return (merits.where(present, ABSENT).log_softmax(1) * -hits).sum(1).mean()
 
 
 @torch.no_grad()

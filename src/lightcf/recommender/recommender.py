@@ -22,6 +22,7 @@ from lightcf.recommender.listing import item_columns, list_table, lists_table, n
 from lightcf.recommender.record import EpochRecord, FitRecord
 from lightcf.recommender.rules import Rulebook, RuleKeywords
 from lightcf.recommender.rules.pairs import Pairs
+from lightcf.recommender.shop import Shop
 from lightcf.recommender.storage import read_model, write_model
 from lightcf.scorers import Query, Scorer, Temporal
 from lightcf.scorers.ranker import Ranker
@@ -154,6 +155,46 @@ class Recommender(Ranker):
         ranked = self.rulebook.rules(rows, warn, **rules).similar(self.scorer, self.data, rows, whole_number("k", k, 1))
         return neighbours_table(self.data, *ranked, shown_columns(self.data, columns))
 
+    def basket(
+        self,
+        items: Any = None,
+        *,
+        baskets: Any = None,
+        k: int = 10,
+        columns: str | Iterable[str] | None = None,
+        warn: bool = True,
+        **rules: Unpack[RuleKeywords],
+    ) -> pa.Table:
+        """The `k` items that go best with the `items` in a cart: a table of item, score, rank and fallback.
+
+        Unknown items are ignored, and a cart with no known item gets popular or trending items. For many carts pass
+        `baskets`: a dict of basket: items, or a table or file with a basket and an item column. The columns are then
+        basket, item, score and rank. The other options are `recommend`'s.
+        """
+        if (items is None) == (baskets is None):
+            raise LightcfError("Say what is in the cart: pass either its items, or baskets for many carts.")
+        if baskets is None:
+            return self.shop.basket(items, k, columns, warn, **rules)
+        return pa.concat_tables(self.shop.baskets(baskets, k, columns, warn, **rules))
+
+    def audience(
+        self,
+        items: Any,
+        *,
+        k: int = 100,
+        repeats: bool = True,
+        only_users: Any = None,
+        exclude_users: Any = None,
+        warn: bool = True,
+    ) -> pa.Table:
+        """The `k` users most likely to take each of the `items`: a table of item, user, score and rank.
+
+        A score is the chance of that within the horizon, so it compares across users and items. Those who have the
+        item are listed too, unless `repeats` is False or the log shows that people take nothing twice. Nobody who
+        disliked it is. `items`, `only_users` and `exclude_users` each take an id, a collection of ids, or a file.
+        """
+        return pa.concat_tables(self.shop.audiences(items, k, repeats, only_users, exclude_users, warn))
+
     def explain(self, user: Any, item: Any) -> pa.Table:
         """The parts of a user's score for an item, largest first: a table of item and contribution.
 
@@ -219,6 +260,11 @@ class Recommender(Ranker):
     def rulebook(self) -> Rulebook:
         """Reads a question's rules."""
         return Rulebook(self.data, self.scorer, self.liked)
+
+    @cached_property
+    def shop(self) -> Shop:
+        """Answers `basket` and `audience`."""
+        return Shop(self)
 
 
 def _row(role: str, name: Any, ids: Ids, learned: np.ndarray) -> int:

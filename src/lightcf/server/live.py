@@ -11,6 +11,8 @@ from lightcf.errors import LightcfError
 from lightcf.recommender import Recommender, load
 from lightcf.util.machine import release_memory
 
+WARMED_EVENTS = 1_000_000
+
 log = logging.getLogger("lightcf")
 
 
@@ -30,7 +32,7 @@ class LiveModel:
             return
         self._tried = self._latest
         try:
-            self._load()
+            self._load(self.recommender.shop.is_used)
         except Exception as error:  # whatever is wrong with the new file, the old model must go on
             self.reload_error = str(error) or type(error).__name__
             log.warning("Still serving the previous model. %s", self.reload_error)
@@ -55,9 +57,12 @@ class LiveModel:
             stop.set()
             watcher.join()
 
-    def _load(self) -> None:
+    def _load(self, shop_is_used: bool = False) -> None:
         recommender = load(self.path)
         _warm(recommender)
+        # On a large log the tables take seconds and much memory, so they wait until somebody asks.
+        if shop_is_used or len(recommender.data.events) <= WARMED_EVENTS:
+            _warm_shop(recommender)
         self.recommender, self.loaded = recommender, datetime.now(UTC)
 
 
@@ -84,3 +89,9 @@ def _warm(recommender: Recommender) -> None:
         for name in (name for name, kind in catalogue.kinds.items() if kind not in ("text", "label", "vector")):
             recommender.recommend(user, boost={"where": {name: {"same_as": item}}, "factor": 2})
         recommender.recommend(user, diversity=0.5, exclude_pairs={user: [item]})
+
+
+def _warm_shop(recommender: Recommender) -> None:
+    item = recommender.data.items.text[int(recommender.liked.argmax())].as_py()
+    recommender.basket([item])
+    recommender.audience([item])

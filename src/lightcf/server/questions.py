@@ -124,8 +124,8 @@ class Search(Question):
 
 
 # In a query string a list is a repeated parameter: user=a&user=b.
-LIST_PARAMETERS = {"users": "user", "columns": "column"} | {
-    name: name for name in ("history", "only", "exclude", "where", "boost", "max_per")
+LIST_PARAMETERS = {"users": "user", "items": "item", "columns": "column"} | {
+    name: name for name in ("history", "only", "exclude", "where", "boost", "max_per", "only_users", "exclude_users")
 }
 
 

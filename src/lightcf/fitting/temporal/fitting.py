@@ -11,6 +11,7 @@ from lightcf.data import Interactions
 from lightcf.data.horizons import DAY, default_horizon, last_time, spoken
 from lightcf.data.options import hint
 from lightcf.errors import LightcfError
+from lightcf.fitting.shop import learn_shop
 from lightcf.fitting.temporal.cases import returning, visitors
 from lightcf.fitting.temporal.learning import Learned, learn
 from lightcf.fitting.temporal.tables import make_signals
@@ -55,20 +56,21 @@ def fit(
         learned, last = _walk(build, data, config, graph_config, runtime, now, horizon)
         record, rerankers, trend = _record(config, runtime.seed, learned, horizon), learned.rerankers, learned.trend
         graph = build(data, chosen, runtime) if chosen else _graph(build, data, graph_config, runtime, last)
+        shop = learn_shop(data, horizon, runtime.seed)
     else:
         earlier, record = cast(Temporal, start.scorer), start.record
         if config.settings() != record.settings:
             raise LightcfError("An update keeps the goal, the horizon and the metric. Fit again to change them.")
         if (untimed := np.isnan(times).sum() - np.isnan(cast(np.ndarray, start.data.events.times)).sum()) > 0:
             log.warning("New events with no time count as the oldest, and so move no trend: %d.", untimed)
-        rerankers, trend, (member,) = earlier.rerankers, earlier.trend, record.members or []
+        rerankers, trend, shop, (member,) = earlier.rerankers, earlier.trend, earlier.shop, record.members or []
         graph_config = configure(member.model, defaults=member.settled() | {"epochs": start.epochs})
         graph = build(data, graph_config, runtime, start=start._replace(record=member, scorer=earlier.graph))
     vectors = cast(Vectors, graph.scorer)
     signals = make_signals(Timelines.of(data, now), vectors.items, now, horizon, not is_next)
     own = graph.record
     record = replace(record, members=[own], epochs=own.epochs, steps=own.steps, history=own.history)
-    return Temporal(data, vectors, signals, rerankers, trend), replace(record, warnings=own.warnings)
+    return Temporal(data, vectors, signals, rerankers, trend, shop), replace(record, warnings=own.warnings)
 
 
 def _walk(

@@ -28,6 +28,7 @@ class Temporal(Scorer):
         signals: What was known of the items when the log ended.
         rerankers: Score a candidate by its features: for known users, and for people with fresh clicks.
         trend: The half-life that served best alone, as a column of the item features.
+        shop: The re-rankers that were learned for baskets and audiences, by name.
     """
 
     quick: ClassVar[bool] = True
@@ -36,8 +37,15 @@ class Temporal(Scorer):
     spare: ClassVar[int] = 160
 
     def __init__(
-        self, data: Interactions, graph: Vectors, signals: Signals, rerankers: tuple[Reranker, Reranker], trend: int
+        self,
+        data: Interactions,
+        graph: Vectors,
+        signals: Signals,
+        rerankers: tuple[Reranker, Reranker],
+        trend: int,
+        shop: dict[str, Reranker],
     ) -> None:
+        self.shop = shop
         self.data, self.graph, self.signals, self.rerankers, self.trend = data, graph, signals, rerankers, trend
 
     @classmethod
@@ -45,11 +53,14 @@ class Temporal(Scorer):
         graph = Vectors.restore(nested("graph", arrays), data)
         signals = Signals(**nested("signals", arrays), vectors=graph.items)
         rerankers = Reranker(**nested("known", arrays)), Reranker(**nested("clicks", arrays))
-        return cls(data, graph, signals, rerankers, int(arrays["trend"][0]))
+        shop = {name: Reranker(**part) for name in ("baskets", "audiences") if (part := nested(name, arrays))}
+        return cls(data, graph, signals, rerankers, int(arrays["trend"][0]), shop)
 
     def arrays(self) -> dict[str, np.ndarray]:
         signals = {each.name: getattr(self.signals, each.name) for each in fields(Signals) if each.name != "vectors"}
         arrays = prefixed("graph", self.graph.arrays()) | prefixed("signals", signals)
+        for name, reranker in self.shop.items():
+            arrays |= prefixed(name, reranker._asdict())
         known, clicks = (each._asdict() for each in self.rerankers)
         return arrays | prefixed("known", known) | prefixed("clicks", clicks) | {"trend": np.array([self.trend])}
 

@@ -1,0 +1,151 @@
+"""From a cart to candidate items and their features, by reading the latest orders that hold its items."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lightcf.kernels.candidates import CLOSED, MET, _log, _pick
+from lightcf.kernels.compiling import kernel
+from lightcf.kernels.orders import Lines, around, fade, fill_up, latest_lines, order_size
+from lightcf.kernels.simd import filled, load, maximum, store
+
+# The ways in which an order is weighed, a lane each: by its age; by its size; by how much of the cart it holds, or
+# its customer has bought.
+VIEWS = "lately", "recent", "long", "ever", "large", "small", "order", "customer"
+LANES = len(VIEWS)
+# What is added up for an item, a vector each: its weight beside one of the cart's items; the mean and the most of its
+# chance beside each; and its weight beside any.
+CURRENT, MEAN, MOST, POOLED, SUMS = range(5)
+PARTS = "mean", "most", "pooled"
+LINES = 60_000  # that are read for a cart
+MOST_EVIDENCE = 12.0
+
+
+class Scratch(NamedTuple):
+    """Working memory. Apart from `met`, it starts and ends as zeros."""
+
+    sums: np.ndarray  # items × SUMS × LANES
+    marks: np.ndarray
+    met: np.ndarray
+    orders: np.ndarray
+    users: np.ndarray  # users × 2
+
+
+@kernel
+def _match(lines: list, shares: np.ndarray, orders: Lines, sizes: np.ndarray, scratch: Scratch) -> None:
+    """Add up the evidence that an order, or a customer, is like the cart. A rare item among few others says most."""
+    for place, own in enumerate(lines):
+        for line in own:
+            scratch.orders[orders.numbers[line]] += _log(1 + 1 / (shares[place] * (order_size(orders, line) + 5)))
+            scratch.users[orders.users[line], 1] += fade(orders.ages[line], 8)
+        for line in own:
+            user = orders.users[line]
+            scratch.users[user, 0] += _log(1 + 3 * scratch.users[user, 1] / (shares[place] * (sizes[user] + 10)))
+            scratch.users[user, 1] = 0
+
+
+@kernel
+def _weigh(orders: Lines, line: int, scratch: Scratch, out: np.ndarray) -> None:
+    """What a line's order weighs in each of the `VIEWS`."""
+    age, part = orders.ages[line], orders.strengths[line] / np.float32(order_size(orders, line))
+    long, recent = fade(age, 8), fade(age, 2)
+    out[0], out[1], out[2] = part * fade(age, 0.6), part * recent, part * long
+    out[3], out[4], out[5] = np.sqrt(part), recent, long * part * part * 4
+    out[6] = long * part * np.exp(min(scratch.orders[orders.numbers[line]], MOST_EVIDENCE))
+    out[7] = long * part * np.exp(min(scratch.users[orders.users[line], 0], MOST_EVIDENCE))
+
+
+@kernel
+def _add_up(
+    lines: list, weights: np.ndarray, orders: Lines, scratch: Scratch, sums: np.ndarray, totals: np.ndarray
+) -> int:
+    """Fill in the `sums` and the `totals` of all orders, list the items that are met, and return their number."""
+    marks, met, lane, count = scratch.marks, scratch.met, np.empty(LANES, np.float32), 0
+    vector = lane.view(sums.dtype)
+    for place, own in enumerate(lines):
+        whole = filled(sums, 0)
+        for line in own:
+            _weigh(orders, line, scratch, lane)
+            weight = load(vector, 0)
+            whole += weight
+            for other in around(orders, line):
+                item = np.uint32(other)
+                met[np.uint32(count)] = item
+                count += not marks[item]
+                marks[item] = MET
+                store(sums, SUMS * item, load(sums, SUMS * item) + weight)
+        store(vector, 0, whole)
+        for k in range(LANES):
+            totals[k] += weights[place] * lane[k]
+            lane[k] = weights[place] / (lane[k] + np.float32(0.1))
+        for other in met[:count]:
+            row = SUMS * np.int64(other)
+            current = load(sums, row)
+            chance = current * load(vector, 0)
+            store(sums, row + MEAN, load(sums, row + MEAN) + chance)
+            store(sums, row + MOST, maximum(load(sums, row + MOST), chance))
+            store(sums, row + POOLED, load(sums, row + POOLED) + current * weights[place])
+            store(sums, row, filled(sums, 0))
+    return count
+
+
+@kernel
+def describe_cart(
+    cart: np.ndarray,
+    weights: np.ndarray,
+    barred: np.ndarray,
+    allowed: np.ndarray,
+    orders: Lines,
+    item_features: np.ndarray,
+    shares: np.ndarray,
+    lift: np.ndarray,
+    trending: np.ndarray,
+    user_sizes: np.ndarray,
+    scratch: Scratch,
+    vectors: np.ndarray,
+    out_items: np.ndarray,
+    out: np.ndarray,
+) -> int:
+    """List candidates that are `allowed` and not `barred`, as many as `out` has rows, and return their number.
+
+    Their features are each of the `PARTS` in each of the `VIEWS`, the item's own, and the cart's: its orders' weight
+    in each view, its items' mean features and its size. `vectors` views the scratch's sums. `out_items` needs a spare
+    entry.
+    """
+    sums, marks, met = scratch.sums, scratch.marks, scratch.met
+    lines = [latest_lines(orders, item, LINES // len(cart)) for item in cart]
+    _match(lines, shares[cart], orders, user_sizes, scratch)
+    totals, size, width = np.zeros(LANES, np.float32), weights.sum(), item_features.shape[1]
+    count = _add_up(lines, weights, orders, scratch, vectors, totals)
+    marks[barred] = CLOSED
+    keys = np.empty(count, np.float32)
+    for place, item in enumerate(met[:count]):
+        key = sums[item, MEAN, 1] + sums[item, MEAN, 2] + sums[item, MEAN, 3] + sums[item, MEAN, 7]
+        keys[place] = key * lift[item] * np.float32(allowed[item] & (marks[item] != CLOSED))
+    stop = _pick(keys, met[:count], len(out) * 7 // 8, marks, out_items, 0)
+    stop = fill_up(trending, allowed, marks, out_items, stop, len(out))
+    common = np.zeros(LANES + width + 1, np.float32)
+    for k in range(LANES):
+        common[k] = _log(totals[k] + 0.05)
+    for place, item in enumerate(cart):
+        for k in range(width):
+            common[LANES + k] += item_features[item, k] * weights[place] / size
+    common[-1] = _log(min(size, 8))
+    for row, item in enumerate(out_items[:stop]):
+        for k in range(LANES):
+            out[row, k] = _log(0.003 + sums[item, MEAN, k] / size)
+            out[row, LANES + k] = _log(0.003 + sums[item, MOST, k])
+            out[row, 2 * LANES + k] = _log(0.003 + sums[item, POOLED, k] / (totals[k] + 0.2))
+        for k in range(width):
+            out[row, 3 * LANES + k] = item_features[item, k]
+        for k in range(len(common)):
+            out[row, 3 * LANES + width + k] = common[k]
+    for item in met[:count]:
+        marks[item] = 0
+        for part in range(MEAN, SUMS):
+            store(vectors, SUMS * np.int64(item) + part, filled(vectors, 0))
+    marks[out_items[:stop]] = marks[barred] = 0
+    for own in lines:
+        for line in own:
+            scratch.orders[orders.numbers[line]] = scratch.users[orders.users[line], 0] = 0
+    return stop

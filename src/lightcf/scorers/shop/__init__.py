@@ -1,0 +1,1 @@
+"""What follows from a log's orders, whatever the model: what goes with a cart, and who will take an item."""

@@ -72,6 +72,22 @@ def test_an_explanation_names_the_history_and_adds_up(name, planted):
     *items, own = (table := model.explain("5", best["item"]))["item"].to_pylist()
     assert (sorted(map(int, items)), own) == (planted[0].matrix[[5]].indices.tolist(), None)
     assert sum(table["contribution"].to_pylist()) == pytest.approx(best["score"], rel=1e-5)
+    for user, stored in (None, []), ("stranger", []), ("5", items):
+        best = model.recommend(user, history=["3", "40", "x"], k=1).to_pylist()[0]
+        table = model.explain(user, best["item"], history=["3", "40", "x"])
+        assert set(table["item"].to_pylist()) == {"3", "40", *stored, None}
+        assert sum(table["contribution"].to_pylist()) == pytest.approx(best["score"], rel=1e-4)
+
+
+def test_an_explanation_needs_someone_of_whom_something_is_known(model):
+    for asked, cause in (
+        ({"item": "1"}, "Say what"),
+        ({"user": "1"}, "Say what"),
+        ({"item": "1", "history": ["x"]}, "no item of this history"),
+        ({"user": ["1", "2"], "item": "1", "history": ["3"]}, "one user"),
+    ):
+        with pytest.raises(lightcf.LightcfError, match=cause):
+            model.explain(**asked)
 
 
 def test_lightgcn_contributions_are_its_paths_through_each_history_item(planted):

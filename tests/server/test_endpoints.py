@@ -30,6 +30,7 @@ def test_rows_equal_the_commands(client, cli, model_file):
         ("recommend", {"user": "007"}),
         ("similar", {"item": "../猫 1"}),
         ("explain", {"user": "a/b ?&=#%+é", "item": "42"}),
+        ("explain", {"history": "i7", "item": "42"}),
     ):
         options = [part for key, value in asked.items() for part in (f"--{key}", value)]
         assert client.get(f"/{name}", params=asked).json() == cli(name, model_file, *options, "--json").json
@@ -41,6 +42,8 @@ def test_numbers_are_ids(client, model):
     assert [(row["user"], row["fallback"]) for row in rows] == expected
     similar = client.post("/similar", json={"item": 42, "only": ["i8", "i9"]}).json()
     assert similar == model.similar("42", only=["i8", "i9"]).to_pylist()
+    parts = client.post("/explain", json={"user": 7, "item": "i8", "history": [42]}).json()
+    assert parts == model.explain("7", "i8", history=["42"]).to_pylist()
 
 
 def test_search_and_history(client, model):

@@ -212,6 +212,12 @@ def test_explanations_add_up_and_give_reasons(log, model):
     }
     assert table["reason"][-1].as_py() in ("trending", "overall popularity")
     assert "you take it about every 2 weeks" in model.explain("u0", "snack0")["reason"].to_pylist()
+    for user in None, "u1":
+        history = [{"item": best["item"], "time": "2030-01-02"}, "snack0"]
+        (row,) = model.recommend(user, history=history, k=1).to_pylist()
+        table = model.explain(user, row["item"], history=history)
+        assert sum(table["contribution"].to_pylist()) == pytest.approx(row["score"], abs=1e-3)
+        assert {best["item"], "snack0"} <= set(items(table))
 
 
 def test_a_saved_model_answers_alike_and_without_pytorch(model):

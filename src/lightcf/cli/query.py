@@ -13,6 +13,7 @@ from lightcf.cli.rules import note_unknown, rule_keywords, takes_rules
 from lightcf.errors import LightcfError
 
 Length = Annotated[int, Option("-k", min=1, help="Length of each list.")]
+History = Annotated[list[str] | None, Option(help="An item that the user liked lately, oldest first; may repeat.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace --out even if it is not an earlier output.")]
 
 
@@ -39,9 +40,7 @@ def evaluate(
 def recommend(
     model: ModelFile,
     user: Annotated[list[str] | None, Option(help="A user's id; may repeat.")] = None,
-    history: Annotated[
-        list[str] | None, Option(help="An item that the user liked lately, oldest first; may repeat.")
-    ] = None,
+    history: History = None,
     everyone: Annotated[bool, Option("--all", help="Every user in the model.")] = False,
     k: Length = 10,
     exclude_pairs: Annotated[
@@ -96,12 +95,17 @@ def similar(
 
 def explain(
     model: ModelFile,
-    user: Annotated[str, Option(help="The user's id.")],
     item: Annotated[str, Option(help="The recommended item's id.")],
+    user: Annotated[str | None, Option(help="The user's id.")] = None,
+    history: History = None,
     as_json: Json = False,
 ) -> None:
     """Name the history items behind a user's score for an item."""
-    table = lightcf.load(model).explain(user, item)
+    if user is None and not history:
+        raise LightcfError("Say whose score to explain: --user ID, --history ITEM, or both.")
+    recommender = lightcf.load(model)
+    note_unknown(recommender, history or [], "the history")
+    table = recommender.explain(user, item, history=history or None, warn=False)
     note(f"These parts add up to the score, {sum(table['contribution'].to_pylist()):.4f}. The last is the rest.")
     print_tables([table], as_json)
 

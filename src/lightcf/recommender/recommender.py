@@ -195,13 +195,17 @@ class Recommender(Ranker):
         """
         return pa.concat_tables(self.shop.audiences(items, k, repeats, only_users, exclude_users, warn))
 
-    def explain(self, user: Any, item: Any) -> pa.Table:
+    def explain(self, user: Any = None, item: Any = None, *, history: Any = None, warn: bool = True) -> pa.Table:
         """The parts of a user's score for an item, largest first: a table of item and contribution.
 
         Each item that the user liked has a row. A last row, whose item is null, holds what the user's own
         vector adds, so that the contributions sum to the score. The time-aware model adds a `reason` in words.
+
+        `history` and `warn` are `recommend`'s: the items of a new user, or those that follow the `user`'s stored past.
         """
-        query = Query(self.data, np.array([_row("user", user, self.data.users, self.personal)]))
+        if item is None or (user is None and history is None):
+            raise LightcfError("Say what to explain: pass an item, and a user, a history or both.")
+        query = self._explained(user, history, warn)
         row, history = _row("item", item, self.data.items, self.liked), query.only_history().items
         parts, rest = self.scorer.explain(query, row)
         order = np.argsort(-parts, kind="stable")
@@ -212,6 +216,19 @@ class Recommender(Ranker):
         names = [each.get("title") or each["item"] for each in whole.to_pylist()]
         words = [reasons[place].format(name) for place, name in zip([*order, -1], names, strict=True)]
         return whole.append_column("reason", text_array(words))
+
+    def _explained(self, user: Any, history: Any, warn: bool) -> Query:
+        """The query that `recommend` makes for one person."""
+        if history is None:
+            return Query(self.data, np.array([_row("user", user, self.data.users, self.personal)]))
+        users = self.data.users.rows([] if user is None else user)
+        if len(users) > 1:
+            raise LightcfError(f"A history belongs to one user, not {len(users):,}.")
+        rows, weights, times = history_events(history, self.data, warn)
+        query, _ = self._history_query(rows, weights, int(users.max(initial=-1)), times)
+        if not len(query.only_history().items):
+            raise UnknownId("The model knows no item of this history, so its list is popular items, with no parts.")
+        return query
 
     def vectors(self, side: Literal["items", "users"] = "items") -> pa.Table:
         """Ids and vectors, for a vector database. Rank by their inner product, not by cosine."""

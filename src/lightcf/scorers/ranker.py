@@ -79,7 +79,18 @@ class Ranker:
         times: np.ndarray | None = None,
         barred: Barred | None = None,
     ) -> Lists:
-        """The history is oldest first, and follows what is stored of the `user`."""
+        query, seen = self._history_query(rows, weights, user, times)
+        is_empty = not len(query.only_history().items)
+        keep = Filter.for_one(seen[:0] if repeats else seen, rules.allowed)
+        if barred is not None:
+            keep = _barring(keep, barred)
+        ranked = rules.top_k(self._popularity if is_empty else self.scorer, query, whole_number("k", k, 1), keep)
+        return Lists(*ranked, np.array([is_empty]))
+
+    def _history_query(
+        self, rows: np.ndarray, weights: np.ndarray | None, user: int, times: np.ndarray | None
+    ) -> tuple[Query, np.ndarray]:
+        """The query for a history, which is oldest first and follows what is stored of the `user`, and what is seen."""
         items = np.unique(rows[rows >= 0])
         if weights is None or not len(items):
             liked = items[self.liked[items]]
@@ -92,13 +103,7 @@ class Ranker:
             both, first = np.unique(np.append(history.items, stored.items), return_index=True)
             history = History(both, np.append(history.strengths, stored.strengths)[first])
             items = np.union1d(items, self.seen.indices[slice(*self._spans[user])])
-        scorer = self.scorer if len(history.items) else self._popularity
-        query = Query(self.data, np.array([user]), history if is_news or user < 0 else None, fresh)
-        keep = Filter.for_one(items[:0] if repeats else items, rules.allowed)
-        if barred is not None:
-            keep = _barring(keep, barred)
-        ranked = rules.top_k(scorer, query, whole_number("k", k, 1), keep)
-        return Lists(*ranked, np.array([not len(history.items)]))
+        return Query(self.data, np.array([user]), history if is_news or user < 0 else None, fresh), items
 
     def _weighted(self, rows: np.ndarray, weights: np.ndarray) -> History:
         """Weights mean what they did in training: a low rating is a dislike, and the rest are damped alike."""

@@ -63,7 +63,7 @@ class Vectors(Scorer):
 
     def explain(self, query: Query, item: int) -> tuple[np.ndarray, float]:
         target = self.items[item].astype(np.float64)
-        parts = self._terms(query.only_history(), self.messages) @ target
+        parts = self._terms(query.only_history(), self.messages if query.history is None else None) @ target
         return parts, float(self._people(query)[0] @ target - parts.sum())
 
     def trimmed(self) -> Vectors:

@@ -17,6 +17,7 @@ from lightcf.server.answers import Refusal, json_response
 from lightcf.server.endpoints import add_endpoints
 from lightcf.server.guard import Guard, check_token
 from lightcf.server.live import LiveModel
+from lightcf.server.page import add_page_endpoints
 from lightcf.server.shop import add_shop_endpoints
 
 STATIC = Path(__file__).parent / "static"
@@ -53,6 +54,7 @@ def create_app(model: str | PathLike[str], *, token: str | None = None, poll_sec
     )
     add_endpoints(app, live)
     add_shop_endpoints(app, live)
+    add_page_endpoints(app, live)
     pages = {"/": STATIC / "index.html", "/docs": STATIC / "docs.html"}
     for address, file in (pages | {f"/static/{file.name}": file for file in STATIC.iterdir()}).items():
         app.add_route(address, partial(_send, file), include_in_schema=False)

@@ -6,17 +6,15 @@ from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from lightcf.errors import LightcfError
-from lightcf.server import answers, search
+from lightcf.server import answers
 from lightcf.server.answers import json_response
 from lightcf.server.live import LiveModel
 from lightcf.server.questions import (
     MAX_ROWS,
     Explain,
-    Liked,
     Question,
     Recommend,
     RecommendBatch,
-    Search,
     Similar,
     body_schema,
     from_body,
@@ -53,6 +51,9 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> None:
     def neighbours(asked: Similar) -> Response:
         return json_response(live.recommender.similar(**vars(asked), warn=False).to_pylist())
 
+    def parts(asked: Explain) -> Response:
+        return json_response(live.recommender.explain(**vars(asked), warn=False).to_pylist())
+
     @get("/recommend", Recommend, answers.Recommendation)
     async def recommend(request: Request) -> Response:
         """The best items for users, or for a new user's history. An unknown user gets popular items."""
@@ -76,25 +77,12 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> None:
     @get("/explain", Explain, answers.Part)
     def explain(request: Request) -> Response:
         """Each history item's part of a user's score for an item, largest first. The parts add up to the score."""
-        return json_response(live.recommender.explain(**vars(from_query(Explain, request))).to_pylist())
+        return parts(from_query(Explain, request))
 
-    @get("/history", Liked, answers.Item)
-    def history(request: Request) -> Response:
-        """What a user liked: latest first, or heaviest first where the data had no times."""
-        asked = from_query(Liked, request)
-        return json_response(search.liked_items(live.recommender.data, asked.user, asked.k))
-
-    @get("/users", Search, answers.User)
-    def users(request: Request) -> Response:
-        """Users whose id contains the text, most active first."""
-        asked = from_query(Search, request)
-        return json_response(search.find_users(live.recommender.data, asked.q, asked.k))
-
-    @get("/items", Search, answers.Item)
-    def items(request: Request) -> Response:
-        """Items whose id or title contains the text, most liked first."""
-        asked = from_query(Search, request)
-        return json_response(search.find_items(live.recommender.data, asked.q, asked.k))
+    @post("/explain", Explain, answers.Part)
+    async def explain_history(request: Request) -> Response:
+        """The same from a JSON body, for long histories and those with times."""
+        return await run_in_threadpool(parts, await from_body(Explain, request))
 
     @app.get("/health")
     async def health() -> answers.Health:

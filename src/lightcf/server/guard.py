@@ -14,7 +14,8 @@ PUBLIC = re.compile(r"/(docs|openapi\.json|static/[\w.]+)?")  # the same for eve
 HEADERS = [
     (
         b"content-security-policy",
-        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        b"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        b"img-src 'self' http: https:; "  # a catalogue's pictures
         b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
     ),
     (b"cross-origin-resource-policy", b"same-origin"),

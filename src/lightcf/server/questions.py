@@ -52,6 +52,10 @@ Entry = Annotated[
     Annotated[Id, Tag("id")] | Annotated[Click, Tag("event")],
     Discriminator(lambda entry: "event" if isinstance(entry, dict) else "id"),
 ]
+History = Annotated[
+    Annotated[list[Entry], Field(fail_fast=True)] | None,
+    Field(description="Items liked lately, oldest first: by a new user, or by the one user who is named."),
+]
 
 
 def _limited(count: Callable[[Any], int], most: int) -> AfterValidator:
@@ -92,9 +96,7 @@ class Choice(Question):
 
 class Recommend(Choice):
     users: IdList | None = Field(None, max_length=MAX_USERS, description="Whom the lists are for.")
-    history: Annotated[list[Entry], Field(fail_fast=True)] | None = Field(
-        None, description="Items liked lately, oldest first: by a new user, or by the one in users."
-    )
+    history: History = None
     repeats: bool = Field(False, description="Allow items that the user already has.")
 
 
@@ -108,19 +110,10 @@ class Similar(Choice):
     item: Id = Field(description="The item's id.")
 
 
-class Liked(Question):
-    user: str = Field(description="The user's id.")
-    k: Length = 100
-
-
 class Explain(Question):
-    user: str = Field(description="The user's id.")
-    item: str = Field(description="The recommended item's id.")
-
-
-class Search(Question):
-    q: str = Field("", max_length=200, description="The text to look for, in any letter case.")
-    k: Length = 10
+    user: Id | None = Field(None, description="The user's id.")
+    item: Id = Field(description="The recommended item's id.")
+    history: History = None
 
 
 # In a query string a list is a repeated parameter: user=a&user=b.

@@ -59,13 +59,13 @@ def train_reranker(
             units = times(rows, hidden * stretch[:, None]).add_(bias - shift @ hidden).relu_()
             merits = (rows @ ((anchor + direct) * stretch) + units @ output).view(features.shape[:2])
             loss = torch.stack([objective(merits, *map(torch.from_numpy, task)) for task in tasks]).sum()
-            _adam(weights, list(torch.autograd.grad(loss, weights)), moments, step, rate * (1 - step / steps), decay)
+            adam(weights, list(torch.autograd.grad(loss, weights)), moments, step, rate * (1 - step / steps), decay)
         trained = Reranker(*(values.detach().numpy() for values in (anchor + direct, hidden, bias, output)))
     return trained.on(-mean / spread, 1 / spread)
 
 
 @torch.no_grad()
-def _adam(
+def adam(
     weights: list[Tensor], slopes: list[Tensor], moments: list[list[Tensor]], step: int, rate: float, decay: float
 ) -> None:
     """PyTorch's optimiser class would import its compiler, which takes longer than this training."""

@@ -1,0 +1,124 @@
+"""Which items are alike by their content."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lightcf.data.catalogue import Catalogue
+from lightcf.kernels.product import product
+from lightcf.scorers.content.nearest import nearest
+from lightcf.scorers.content.terms import Vocabulary, cosines, term_rows, unit_rows
+from lightcf.util.archive import nested, prefixed
+
+ALIKE = 32  # items in a row of each table
+LEARNED_WEIGHT, TERMS_WEIGHT, TYPICAL = 6, 4, 6  # of the two cosines in a likeness, and a typical neighbour's sum
+
+
+@dataclass(eq=False)
+class Encoder:
+    """Turns an item's terms into a vector that lies near those of the items taken with it.
+
+    Attributes:
+        vocabularies: The terms of the columns that it reads, by `column_keys`.
+        table: A vector for each term.
+        is_telling: Whether the log showed that those columns say what is taken together.
+    """
+
+    vocabularies: dict[str, Vocabulary]
+    table: np.ndarray
+    is_telling: bool
+
+    def vectors(self, rows: csr_array) -> np.ndarray:
+        """Return a unit vector for each row of terms."""
+        vectors = times(rows, self.table)
+        for block in np.array_split(vectors, len(vectors) // 2**16 + 1):
+            block[:] = unit_rows(block)
+        return vectors
+
+
+@dataclass(eq=False)
+class Content:
+    """The items that are most like each. Known items have events, and new ones, which follow them, have none.
+
+    Attributes:
+        encoder: What the tables were made with.
+        alike_items: For every item, the known ones that are most like it, padded with -1.
+        alike_values: Their likeness, which is lower among the many items of a crowded kind.
+        new_items: For each known item, the new ones that are most like it.
+        new_values: Their likeness.
+    """
+
+    encoder: Encoder
+    alike_items: np.ndarray
+    alike_values: np.ndarray
+    new_items: np.ndarray
+    new_values: np.ndarray
+
+    @classmethod
+    def of(cls, encoder: Encoder, catalogue: Catalogue, liked: np.ndarray) -> Self:
+        """Compare the items of a catalogue. `liked` says of each known item whether anything was learned of it."""
+        rows = term_rows(catalogue, encoder.vocabularies)
+        vectors, described, known = encoder.vectors(rows), np.diff(rows.indptr) > 0, len(liked)
+
+        def likeness(count: int, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            sources = np.arange(count, dtype=np.int32)
+            items, values = nearest(vectors[:count], vectors[keys], ALIKE)
+            items = np.append(keys, -1).astype(np.int32)[items]
+            items[(items == sources[:, None]) | ~described[:count, None]] = -1
+            values = np.exp(LEARNED_WEIGHT * values + TERMS_WEIGHT * cosines(rows, sources, items) - TYPICAL)
+            return items, values * (items >= 0)
+
+        alike = likeness(len(catalogue), np.flatnonzero(liked & described[:known]))
+        new = likeness(known, known + np.flatnonzero(described[known:]))
+        crowding = ((alike[1].sum(1) + CROWD) / (ALIKE + CROWD)) ** POWER
+        for items, values in (alike, new):
+            values /= crowding[: len(items), None] * crowding[items]
+        return cls(encoder, *alike, *new)
+
+    @classmethod
+    def restore(cls, arrays: dict[str, np.ndarray]) -> Self:
+        keys = {name.partition(".")[0] for name in nested("columns", arrays)}
+        vocabularies = {key: Vocabulary(**nested(f"columns.{key}", arrays)) for key in keys}
+        encoder = Encoder(vocabularies, arrays["table"], bool(arrays["is_telling"][0]))
+        return cls(encoder, *(arrays[each.name] for each in fields(cls)[1:]))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"table": self.encoder.table, "is_telling": np.array([self.encoder.is_telling])}
+        for key, vocabulary in self.encoder.vocabularies.items():
+            arrays |= prefixed(f"columns.{key}", vocabulary._asdict())
+        return arrays | {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+
+    @property
+    def known(self) -> int:
+        """How many items have events."""
+        return len(self.new_items)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """How much each of `alike_items` stands for its item. They add up to nearly 1, unless none is much alike."""
+        return self.alike_values / (self.alike_values.sum(1, keepdims=True) + np.float32(0.1))
+
+    def stand_ins(self, items: np.ndarray | slice) -> csr_array:
+        """Return a row for each of these items, with the `shares` of the known ones that are like it."""
+        shares, columns = self.shares[items], np.maximum(self.alike_items[items], 0)
+        starts = np.arange(len(shares) + 1, dtype=np.int32) * ALIKE
+        return csr_array((shares.ravel(), columns.ravel(), starts), (len(shares), self.known))
+
+    def extended(self, table: np.ndarray) -> np.ndarray:
+        """Return a table of the known items with a row for each new one too: the mean of its stand-ins' rows."""
+        return np.vstack([table, times(self.stand_ins(slice(self.known, None)), table)])
+
+
+CROWD, POWER = 8, 0.5
+
+
+def times(rows: csr_array, table: np.ndarray) -> np.ndarray:
+    """Return `rows @ table`, on all threads."""
+    out = np.zeros((rows.shape[0], table.shape[1]), np.float32)
+    if rows.nnz:
+        starts, columns = (each.astype(np.int32, copy=False) for each in (rows.indptr, rows.indices))
+        product(starts, columns, rows.data, np.ascontiguousarray(table, np.float32), out)
+    return out

@@ -238,6 +238,12 @@ class Interactions:
         events, titles = replace(self.events, items=items), self.catalogue.titles_of(items)
         return replace(self, events=events, titles=titles, unfiltered=None).retitled(self._titles_of(items))
 
+    def without_new_items(self) -> Self:
+        """The same data without the items that have no event."""
+        has_events = np.bincount(self.events.item_rows, minlength=len(self.items)) > 0
+        events = self.events.keeping(np.ones(len(self.users), bool), has_events)
+        return replace(self, events=events, titles=self._titles_of(events.items))
+
     def without(self, users: Iterable[object] = (), items: Iterable[object] = ()) -> Self:
         """Erase these users and items, ids included. An item that only those users had stays only in the catalogue."""
         items = id_list(items)

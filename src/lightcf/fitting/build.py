@@ -1,9 +1,12 @@
 """The one way from data and settings to a recommender."""
 
+from dataclasses import replace
+
 from lightcf.data import Interactions, check_shared_ids
 from lightcf.errors import LightcfError
 from lightcf.fitting import auto, temporal
 from lightcf.fitting.closed_form import solve
+from lightcf.fitting.content import extended
 from lightcf.fitting.limits import check_card, check_limits
 from lightcf.models import ClosedForm, TimeAware
 from lightcf.recommender import FitRecord, Recommender
@@ -24,6 +27,14 @@ def build(
 
     Choices are made on `valid`, or else on pairs held out of `data`. With `start`, an earlier fit is carried on.
     """
+    catalogue, encoder = data.catalogue, None
+    if catalogue is not None:  # models learn from the log alone, and the catalogue is added last
+        data = replace(data.without_new_items(), catalogue=None)
+    if start is not None and (content := start.scorer.content):
+        start, encoder = (
+            start._replace(data=start.data.without_new_items(), scorer=start.scorer.bare()),
+            content.encoder,
+        )
     check_limits(data, config.model, runtime.device)
     match config:
         case TrainingConfig():
@@ -34,10 +45,13 @@ def build(
         case Config(model=TimeAware()):
             if valid is not None:
                 raise LightcfError("The time-aware model validates on its own log. Leave out the validation data.")
-            fitted = temporal.fit(build, data, config, runtime, start)
+            fitted, learned = temporal.fit(build, data, catalogue, config, runtime, start)
+            encoder = learned or encoder
         case _:
             fitted = auto.fit(build, data, config, runtime, valid, start)
-    return Recommender(data, *fitted, config=config)
+    if catalogue is None:
+        return Recommender(data, *fitted, config=config)
+    return Recommender(*extended(replace(data, catalogue=catalogue), *fitted, encoder), config=config)
 
 
 def with_validation_users(data: Interactions, valid: Interactions) -> Interactions:

@@ -8,7 +8,7 @@ from lightcf.kernels.simd import filled, load, maximum, store, total
 
 # What a timeline adds up for an item, a column each.
 EASE, NEAR, NEAR_LATELY, FOLLOWS_LATELY, FOLLOWS_LAST, NEXT_LATELY, NEXT_LAST = range(7)
-OWN_FADED, OWN_COUNT, OWN_FIRST, OWN_LAST, SUMS = range(7, 12)
+OWN_FADED, OWN_COUNT, OWN_FIRST, OWN_LAST, ALIKE, ALIKE_LATELY, ALIKE_LAST, SUMS = range(7, 15)
 SCALES = np.array([50, 300, 300, 10, 3, 200, 100], np.float32)  # bring the first seven to about 1
 PAIR_FEATURES = (
     "ease",
@@ -29,6 +29,8 @@ PAIR_FEATURES = (
     "own_overdue",
 )
 USER_FEATURES = "events", "visits", "idle", "tenure", "repeating", "last_visit", "mainstream"
+CONTENT_FEATURES = "alike", "alike_lately", "alike_last", "borrowed", "borrowed_lately"
+ALIKE_SCALE, BORROWED_SCALE, LENDERS = 100, 3000, 16  # the last: how many stand-ins an item borrows from
 # What an event weighs in the long run, lately, and as part of the last visit.
 LONG, LATELY, LAST = range(3)
 DECAY = 0.7  # for each later event
@@ -117,7 +119,7 @@ def _add_up(
     for event in range(max(len(items) - LATEST_EVENTS, 0), len(items)):
         source = np.uint32(items[event])
         long, lately, last = weights[event, LONG], weights[event, LATELY], weights[event, LAST]
-        for column in range(near_items.shape[1]):
+        for column in range(near_items.shape[1] if source < len(near_items) else 0):
             if near_items[source, column] < 0:
                 break
             target, near = np.uint32(near_items[source, column]), near_values[source, column, 0]
@@ -143,6 +145,44 @@ def _add_up(
                 marks[target] = MET
                 sums[target, EASE] += strength * ease_values[row, column]
     return owned, count
+
+
+@kernel
+def _add_alike(
+    items: np.ndarray,
+    weights: np.ndarray,
+    alike_items: np.ndarray,
+    alike_values: np.ndarray,
+    sums: np.ndarray,
+    marks: np.ndarray,
+    met: np.ndarray,
+    count: int,
+) -> int:
+    """Go on from `_add_up` with a table of the items that are alike by their content."""
+    for event in range(max(len(items) - LATEST_EVENTS, 0), len(items)):
+        source = np.uint32(items[event])
+        for column in range(alike_items.shape[1] if source < len(alike_items) else 0):
+            if alike_items[source, column] >= 0:
+                target = np.uint32(alike_items[source, column])
+                met[np.uint32(count)] = target
+                count += not marks[target]
+                marks[target] = MET
+                for kind in range(3):
+                    sums[target, ALIKE + kind] += weights[event, kind] * alike_values[source, column]
+    return count
+
+
+@kernel
+def _describe_content(item: int, sums: np.ndarray, lenders: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
+    """Fill in `CONTENT_FEATURES`. An item borrows the nearness to the person of the items that are like it."""
+    for kind in range(3):
+        out[kind] = _log(1 + ALIKE_SCALE * sums[item, ALIKE + kind])
+    near = lately = np.float32(0)
+    for column in range(LENDERS):
+        lender = np.uint32(max(lenders[item, column], 0))
+        near += shares[item, column] * sums[lender, NEAR]
+        lately += shares[item, column] * sums[lender, NEAR_LATELY]
+    out[3], out[4] = _log(1 + BORROWED_SCALE * near), _log(1 + BORROWED_SCALE * lately)
 
 
 @kernel
@@ -212,6 +252,7 @@ def describe(
     allowed: np.ndarray,
     quotas: np.ndarray,
     tables: tuple,
+    content: tuple,
     units: np.ndarray,
     item_features: np.ndarray,
     shares: np.ndarray,
@@ -230,16 +271,21 @@ def describe(
     what they have passed over, and low for what has come up since.
 
     Candidates are a person's row of `proposed` and, by `quotas`, their best own items, those by EASE, those by
-    transitions, and the first of `trending`. None is in `seen[spans[n, 0]:spans[n, 1]]` or not `allowed`. `tastes`,
+    transitions, the first of `trending`, and the known and the new items that are like their own. If `content` has
+    any rows, `CONTENT_FEATURES` follow. None is in `seen[spans[n, 0]:spans[n, 1]]` or not `allowed`. `tastes`,
     `units` and `shares` are viewed as vectors. `sums` and `marks` start and end as zeros. `out_items` needs a spare
     entry.
     """
     user, active = np.empty(len(USER_FEATURES), np.float32), np.empty(PERIODS, np.float32)
     activity = active.view(shares.dtype)
-    keys, pairs, stop = np.empty((2, len(lift)), np.float32), len(PAIR_FEATURES), 0
+    keys, pairs, stop = np.empty((4, len(lift)), np.float32), len(PAIR_FEATURES), 0
+    alike_items, alike_values, alike_shares, new_items, new_values = content
+    exposure, known = pairs + len(USER_FEATURES) + item_features.shape[1], len(tables[0])
     for person in range(len(starts) - 1):
         own, first = slice(starts[person], starts[person + 1]), stop
         owned, count = _add_up(items[own], ages[own], weights[own], tables, sums, marks, met)
+        reached = _add_alike(items[own], weights[own], alike_items, alike_values, sums, marks, met, count)
+        reached = _add_alike(items[own], weights[own], new_items, new_values, sums, marks, met, reached)
         visits = _describe_user(items[own], ages[own], owned, popularity, user)
         active[:] = 0
         for period in periods(ages[own]):
@@ -264,7 +310,17 @@ def describe(
                 out_items[stop], marks[item], stop = item, CLOSED, stop + 1
         stop = _pick(keys[0, :owned], met[:owned], quotas[0], marks, out_items, stop)
         stop = _pick(keys[0, owned:count], met[owned:count], quotas[1], marks, out_items, stop)
-        stop = out_starts[person + 1] = _pick(keys[1, owned:count], met[owned:count], quotas[2], marks, out_items, stop)
+        stop = _pick(keys[1, owned:count], met[owned:count], quotas[2], marks, out_items, stop)
+        if len(alike_items):
+            for place in range(owned, reached):
+                item = np.uint32(met[place])
+                key = (sums[item, ALIKE] + sums[item, ALIKE_LATELY]) * (allowed[item] & (marks[item] != CLOSED))
+                keys[2, place], keys[3, place] = key * lift[item] * (item < known), key * (item >= known)
+            stop = _pick(keys[2, owned:reached], met[owned:reached], quotas[4], marks, out_items, stop)
+            # Where a rule leaves few known items, new ones take their room.
+            room = max(quotas[5], quotas[1:].sum() // 2 - (stop - first - quotas[3]))
+            stop = _pick(keys[3, owned:reached], met[owned:reached], room, marks, out_items, stop)
+        out_starts[person + 1] = stop
         for place in range(first, stop):
             row, item = np.uint32(place), np.uint32(out_items[place])
             for k in range(len(SCALES)):
@@ -280,14 +336,30 @@ def describe(
                 out[row, pairs + k] = user[k]
             for k in range(item_features.shape[1]):
                 out[row, pairs + len(USER_FEATURES) + k] = item_features[item, k]
-            out[row, -1] = _log(np.float32(0.1) + total(load(shares, item) * load(activity, 0)))
-        for group in (met[:count], out_items[first:stop]):
+            out[row, exposure] = _log(np.float32(0.1) + total(load(shares, item) * load(activity, 0)))
+            if len(alike_items):
+                _describe_content(item, sums, alike_items, alike_shares, out[row, exposure + 1 :])
+        for group in (met[:reached], out_items[first:stop]):
             for item in group:
                 marks[np.uint32(item)] = 0
                 for k in range(SUMS):
                     sums[np.uint32(item), k] = 0
         for item in barred:
             marks[item] = 0
+
+
+@kernel
+def set_apart(
+    items: np.ndarray, features: np.ndarray, known: int, trends: np.ndarray, weights: np.ndarray, personal: np.ndarray
+) -> None:
+    """Fill in the last three features. A new item's `personal` ones are summed by the `weights`, and then cleared."""
+    for row, item in enumerate(items):
+        features[row, -3], features[row, -2], features[row, -1] = trends[item], item >= known, 0
+        if item >= known:
+            for k in range(len(personal)):
+                if personal[k]:
+                    features[row, -1] += weights[k] * features[row, k]
+                    features[row, k] = 0
 
 
 @kernel

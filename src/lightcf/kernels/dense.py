@@ -67,3 +67,8 @@ def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None,
             work = left.size * max(width, 8) * len(panels) // 16
             parallel_for(multiply_rows, len(left), *arguments, work=work, parts=4 if len(left) > len(right) else 1)
     return out
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    """Return the vectors at unit length. Zeros stay."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))

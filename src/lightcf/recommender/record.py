@@ -38,6 +38,7 @@ class FitRecord:
         reason: Why these members were chosen.
         tried: The validation scores of each candidate.
         skipped: The candidates that were left out, and why.
+        content: With a catalogue, the columns that were found to tell which items are taken together.
     """
 
     model: str
@@ -57,6 +58,7 @@ class FitRecord:
     reason: str | None = None
     tried: dict[str, dict[str, float]] | None = None
     skipped: dict[str, str] | None = None
+    content: list[str] | None = None
 
     def settled(self) -> dict[str, Any]:
         """Return `settings`, with the chosen `scaling` in place of those that were left open."""

@@ -2,6 +2,7 @@
 
 from lightcf.scorers.base import Scorer
 from lightcf.scorers.blend import Blend
+from lightcf.scorers.content.extended import Extended, ExtendedVectors
 from lightcf.scorers.item_matrices import ItemMatrix, Neighbours
 from lightcf.scorers.popularity import Counts
 from lightcf.scorers.query import Filter, History, Query
@@ -12,6 +13,8 @@ from lightcf.scorers.vectors import Vectors
 __all__ = [
     "Blend",
     "Counts",
+    "Extended",
+    "ExtendedVectors",
     "Filter",
     "History",
     "ItemMatrix",

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from lightcf.kernels.tiles import TILE
 from lightcf.scorers.boost import Boost
 from lightcf.scorers.query import Filter, Query, Ranked, stacked
 from lightcf.util.shortcuts import drop_stale_shortcuts
+
+if TYPE_CHECKING:
+    from lightcf.scorers.content.content import Content
 
 FEW = 3  # users; up to this many cost less one by one than as a block
 
@@ -30,6 +33,7 @@ class Scorer(ABC):
         ordered: Whether a history's order matters to it. Only then has a query its `fresh` events.
         log_odds: Whether its scores are logarithms, to which a boost adds. A boost scales any others.
         spare: How long a `pool` can be at little more cost than a short list.
+        content: Which items are alike by the catalogue, if it scores new items.
     """
 
     kind: ClassVar[str]
@@ -37,6 +41,7 @@ class Scorer(ABC):
     ordered: ClassVar[bool] = False
     log_odds: ClassVar[bool] = False
     spare: ClassVar[int] = 0
+    content: Content | None = None
 
     def __init_subclass__(cls) -> None:
         if "kind" not in vars(cls):
@@ -98,6 +103,10 @@ class Scorer(ABC):
     def fallback(self) -> Scorer | None:
         """Return the scorer for people of whom nothing is known, or None for the most liked items."""
         return None
+
+    def bare(self) -> Scorer:
+        """Return the scorer of the items with events, without the catalogue's `content`."""
+        return self
 
     def trimmed(self) -> Scorer:
         """Return only as much of the scorer as a warm start needs."""

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from lightcf.data import Interactions
-from lightcf.kernels.dense import multiply
+from lightcf.kernels.dense import multiply, unit_rows
 from lightcf.kernels.topk import VectorIndex
 from lightcf.scorers.base import Scorer
 from lightcf.scorers.query import Filter, History, Query, Ranked
@@ -66,6 +66,9 @@ class Vectors(Scorer):
         parts = self._terms(query.only_history(), self.messages if query.history is None else None) @ target
         return parts, float(self._people(query)[0] @ target - parts.sum())
 
+    def bare(self) -> Vectors:
+        return self
+
     def trimmed(self) -> Vectors:
         return Vectors(self.users[:0].copy(), self.items[:0].copy(), weights=self.weights)
 
@@ -84,6 +87,4 @@ class Vectors(Scorer):
 
     @cached_property
     def _directions(self) -> VectorIndex:
-        return VectorIndex(
-            self.items / np.maximum(np.linalg.norm(self.items, axis=1, keepdims=True), np.float32(1e-12))
-        )
+        return VectorIndex(unit_rows(self.items))

@@ -1,5 +1,6 @@
-"""Learning from the log which items are alike by their catalogue."""
+"""Learning from the log which items are alike by their catalogue, and giving new items a place in a model."""
 
 from lightcf.fitting.content.encoding import learn_encoder
+from lightcf.fitting.content.extending import extended
 
-__all__ = ["learn_encoder"]
+__all__ = ["extended", "learn_encoder"]

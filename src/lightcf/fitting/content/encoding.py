@@ -1,7 +1,5 @@
 """Training the encoder: items that one user took close together get near vectors."""
 
-import logging
-
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -21,21 +19,18 @@ TARGETS, RIVALS, SOURCES, REACH = 1024, 256, 4, 5  # in a step; of those, the ne
 MOST_ITEMS = 100_000  # that terms are learned from
 TRIALS, SHUFFLES, SURE = 20_000, 12, 5  # pairs and shuffled catalogues that a column is tried on; standard deviations
 
-log = logging.getLogger("lightcf")
 
-
-def learn_encoder(data: Interactions, seed: int, start: Encoder | None = None) -> Encoder:
+def learn_encoder(data: Interactions, whole: Catalogue, seed: int, start: Encoder | None = None) -> Encoder:
     """Learn from the columns that tell what is taken together or, with `start`, go on with its columns."""
-    assert data.catalogue is not None
     rng = np.random.default_rng(seed)
     is_kept = np.zeros(len(data.items), bool)
     is_kept[data.by_popularity[:MOST_ITEMS]] = True
-    is_kept &= (data.catalogue.ids.rows(data.items) >= 0) & (data.item_degrees > 0)
-    catalogue = data.catalogue.aligned(data.items.where(is_kept))
+    is_kept &= (whole.ids.rows(data.items) >= 0) & (data.item_degrees > 0)
+    catalogue = whole.aligned(data.items.where(is_kept))
     steps = min(STEPS, 20 + len(data) // 400) // (3 if start else 1)
     examples = _examples(data, is_kept, max(steps * TARGETS, TRIALS), rng)
     if start is None:
-        vocabularies = _vocabularies(data.catalogue, catalogue, rng)
+        vocabularies = _vocabularies(whole, catalogue, rng)
         telling = {key: each for key, each in vocabularies.items() if _tells(catalogue, {key: each}, examples, rng)}
         size = 1 + sum(len(each.terms) for each in (telling or vocabularies).values())
         start = Encoder(telling or vocabularies, rng.normal(0, 0.1, (size, DIM)).astype(np.float32), bool(telling))

@@ -7,7 +7,7 @@ import numpy as np
 from lightcf.fitting.reranking import Examples, train_reranker, untrained
 from lightcf.fitting.temporal.windows import Window
 from lightcf.scorers.reranker import Reranker
-from lightcf.scorers.temporal.signals import FEATURES, TRENDS
+from lightcf.scorers.temporal.signals import FEATURES, NEW_ITEMS_LAST, TRENDS
 
 UNITS, USERS_PER_STEP, STEPS, RATE, PENALTY = 32, 96, 600, 0.02, 10.0
 OURS = "the time-aware model"
@@ -24,9 +24,15 @@ USUAL = {
     "trend_1": 0.4,
     "popularity": -1.2,
     "own_faded": 0.5,
+    "alike": 0.1,
+    "alike_lately": 0.1,
+    "new": -3,
 }
 BUY_AGAIN = {"own_faded": 10.0, "own": 20.0}
 
+FIXED = 1e4  # a spread so wide that learning leaves a feature's weight as it is
+
+type Names = tuple[str, ...]
 type Rows = list[tuple[Window, np.ndarray]]
 
 
@@ -46,29 +52,32 @@ class Learned(NamedTuple):
     winner: str
 
 
-def usual() -> Learned:
+def usual(names: Names) -> Learned:
     """What serves where there is nothing to learn from."""
-    fixed = by_weights(USUAL)
+    fixed = by_weights(USUAL, names)
     return Learned((fixed, fixed), TRENDS.index("trend_1"), {}, OURS)
 
 
-def by_weights(weights: dict[str, float], seed: int = 0) -> Reranker:
-    """A re-ranker that scores by these weights of the features."""
-    return untrained(np.array([weights.get(name, 0) for name in FEATURES]), UNITS, np.random.default_rng(seed))
+def by_weights(weights: dict[str, float], names: Names = FEATURES, seed: int = 0) -> Reranker:
+    """A re-ranker that scores by these weights of the features. Unless they say otherwise, new items come last."""
+    direct = [(NEW_ITEMS_LAST | weights).get(name, 0) for name in names]
+    return untrained(np.array(direct), UNITS, np.random.default_rng(seed))
 
 
-def learn(windows: list[Window], visits: list[Window], seed: int) -> Learned:
+def learn(windows: list[Window], visits: list[Window], names: Names, seed: int) -> Learned:
     """Train on the earlier windows and score on the last, beside the rivals. Unless one of those wins, train on all.
 
     `visits` are the same moments' windows of people with fresh clicks, who get a winner of their own.
     """
     if not windows:
-        fixed = usual()
-        return fixed._replace(rerankers=(fixed.rerankers[0], learn(visits, [], seed).rerankers[0])) if visits else fixed
+        fixed = usual(names)
+        clicks = learn(visits, [], names, seed) if visits else fixed
+        return fixed._replace(rerankers=(fixed.rerankers[0], clicks.rerankers[0]))
     rng, parts, fresh = np.random.default_rng(seed), _parts(windows), [_whole(each) for each in visits]
     earlier, (window, rows) = parts[:-1], parts[-1]
     sample = np.concatenate([each.features[own[:200]][each.items[own[:200]] >= 0] for each, own in parts + fresh])
     scale = sample.mean(0, np.float32), sample.std(0, np.float32) + np.float32(0.05)
+    scale[1][np.array(names) == "fit"] = FIXED
 
     def trained(start: Reranker, parts: Rows, fresh: Rows, steps: int, rate: float) -> Reranker:
         useful = [(each, np.intersect1d(own, each.useful())) for each, own in parts + fresh]
@@ -88,14 +97,14 @@ def learn(windows: list[Window], visits: list[Window], seed: int) -> Learned:
         return sum(value for name, value in scores.items() if name.startswith(window.holdouts[0].criterion))
 
     before, its_rows = earlier[-1]
-    trend = max(TRENDS[:-1], key=lambda name: total(before.scores(by_weights({name: 1}), its_rows[:1024])))
+    trend = max(TRENDS[:-1], key=lambda name: total(before.scores(by_weights({name: 1}, names), its_rows[:1024])))
     contenders = {
-        OURS: trained(by_weights(USUAL, seed), earlier, fresh[:-1], STEPS, RATE),
-        "best sellers": by_weights({"popularity": 1}),
-        "trending": by_weights({trend: 1}),
+        OURS: trained(by_weights(USUAL, names, seed), earlier, fresh[:-1], STEPS, RATE),
+        "best sellers": by_weights({"popularity": 1}, names),
+        "trending": by_weights({trend: 1}, names),
     }
     if len(window.tasks) > 1:
-        contenders["buy again"] = by_weights(BUY_AGAIN | {trend: 0.01})
+        contenders["buy again"] = by_weights(BUY_AGAIN | {trend: 0.01}, names)
     scores = {label: window.scores(each, rows) for label, each in contenders.items()}
     winner = clicked = max(scores, key=lambda label: total(scores[label]))
     if fresh:

@@ -13,7 +13,7 @@ from lightcf.scorers import Filter, Query
 from lightcf.scorers.base import by_blocks
 from lightcf.scorers.query import row_spans
 from lightcf.scorers.reranker import Reranker
-from lightcf.scorers.temporal.signals import BY_TASTE, FEATURES, QUOTAS, Signals
+from lightcf.scorers.temporal.signals import BY_TASTE, FEATURES, Signals
 
 USER_POWER = 0.7  # a wanted item weighs 1 / (their number for that user) to this power, much as in the metrics
 
@@ -38,12 +38,13 @@ class Window:
         had = people.matrix(len(past.items))
         seen, repeats = had + cases.disliked, bool(wanted.multiply(had).nnz)
         barred = cases.disliked if repeats else seen
-        width = min(BY_TASTE + int(QUOTAS[0 if repeats else 1 :].sum()), len(past.items))
+        width = min(BY_TASTE + int(signals.quotas[0 if repeats else 1 :].sum()), len(past.items))
         items, features = (
             np.full((len(users), width), -1, np.int32),
-            np.zeros((len(users), width, len(FEATURES)), np.float16),
+            np.zeros((len(users), width, len(signals.names)), np.float16),
         )
         spans, allowed = row_spans(barred.indptr), past.item_degrees > 0
+        allowed[len(signals.near_items) :] = True  # the new items
 
         def fill(rows: slice, block: Query) -> None:
             found = signals.candidates(people.take(block.users), Filter(spans[block.users], barred.indices, allowed))

@@ -8,13 +8,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lightcf.data.catalogue import Catalogue
+from lightcf.kernels.dense import unit_rows
 from lightcf.kernels.product import product
 from lightcf.scorers.content.nearest import nearest
-from lightcf.scorers.content.terms import Vocabulary, cosines, term_rows, unit_rows
+from lightcf.scorers.content.terms import Vocabulary, cosines, term_rows
 from lightcf.util.archive import nested, prefixed
 
 ALIKE = 32  # items in a row of each table
-LEARNED_WEIGHT, TERMS_WEIGHT, TYPICAL = 6, 4, 6  # of the two cosines in a likeness, and a typical neighbour's sum
+LEARNED_WEIGHT, TERMS_WEIGHT, TYPICAL = 7, 2, 5.5  # of the two cosines in a likeness, and a typical neighbour's sum
+CROWD, POWER = 8, 0.45  # a likeness is divided by this power of each item's sum of them, plus the crowd
 
 
 @dataclass(eq=False)
@@ -107,12 +109,17 @@ class Content:
         starts = np.arange(len(shares) + 1, dtype=np.int32) * ALIKE
         return csr_array((shares.ravel(), columns.ravel(), starts), (len(shares), self.known))
 
+    def among_known(self, items: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the sorted items and their weights, with each new item's weight shared among its stand-ins."""
+        is_new = items >= self.known
+        spread = weights[is_new, None] * self.shares[items[is_new]]
+        rows = np.append(items[~is_new], self.alike_items[items[is_new]][spread > 0])
+        known, places = np.unique(rows.astype(np.int32), return_inverse=True)
+        return known, np.bincount(places, np.append(weights[~is_new], spread[spread > 0])).astype(np.float32)
+
     def extended(self, table: np.ndarray) -> np.ndarray:
         """Return a table of the known items with a row for each new one too: the mean of its stand-ins' rows."""
         return np.vstack([table, times(self.stand_ins(slice(self.known, None)), table)])
-
-
-CROWD, POWER = 8, 0.5
 
 
 def times(rows: csr_array, table: np.ndarray) -> np.ndarray:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from lightcf.kernels.dense import unit_rows
 from lightcf.kernels.threads import limit_threads, parallel_for
 from lightcf.kernels.topk import VectorIndex
-from lightcf.scorers.content.terms import unit_rows
 from lightcf.scorers.query import Ranked
 
 MOST_EXACT = 10**9  # queries × keys

@@ -12,6 +12,7 @@ from lightcf.data.arrays import as_floats, as_mask, as_numpy
 from lightcf.data.catalogue import Catalogue, Kind
 from lightcf.data.ids import as_arrow, text_array
 from lightcf.kernels import terms as kernels
+from lightcf.kernels.dense import unit_rows
 from lightcf.kernels.threads import parallel_for
 
 CONTENT = "text", "category", "tags", "number", "vector"
@@ -103,11 +104,6 @@ def cosines(rows: csr_array, sources: np.ndarray, targets: np.ndarray) -> np.nda
     arguments = rows.indptr, rows.indices, rows.data, rows.shape[1], sources, targets, out
     parallel_for(kernels.pair_dots, len(sources), *arguments, work=targets.size * rows.nnz // rows.shape[0])
     return out
-
-
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    """Return the vectors at unit length. Zeros stay."""
-    return vectors / np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), np.float32(1e-12))[:, None]
 
 
 def _hashes(cells: pa.Array, kind: Kind, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,11 +10,12 @@ from lightcf.data import Interactions
 from lightcf.kernels.candidates import best_candidates
 from lightcf.scorers.base import Scorer, by_blocks
 from lightcf.scorers.boost import Boost
+from lightcf.scorers.content.extended import ExtendedVectors
 from lightcf.scorers.popularity import Counts
 from lightcf.scorers.query import Filter, Query, Ranked, stacked
 from lightcf.scorers.reranker import Reranker
 from lightcf.scorers.temporal.reasons import Explanation, explanation
-from lightcf.scorers.temporal.signals import Candidates, Signals
+from lightcf.scorers.temporal.signals import NEW_ITEMS_LAST, WITH_CONTENT, Candidates, Signals
 from lightcf.scorers.temporal.timeline import Timelines
 from lightcf.scorers.vectors import Vectors
 from lightcf.util.archive import nested, prefixed
@@ -47,17 +48,21 @@ class Temporal(Scorer):
     ) -> None:
         self.shop = shop
         self.data, self.graph, self.signals, self.rerankers, self.trend = data, graph, signals, rerankers, trend
+        self.content = graph.content
+        if self.content is not None:
+            self.signals = signals.extended(graph.items, self.content)
+            self.rerankers = widened(rerankers[0]), widened(rerankers[1])
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray], data: Interactions) -> Self:
-        graph = Vectors.restore(nested("graph", arrays), data)
-        signals = Signals(**nested("signals", arrays), vectors=graph.items)
+        graph = (ExtendedVectors if "graph.content.table" in arrays else Vectors).restore(nested("graph", arrays), data)
+        signals = Signals(**nested("signals", arrays), vectors=graph.items, content=None)
         rerankers = Reranker(**nested("known", arrays)), Reranker(**nested("clicks", arrays))
         shop = {name: Reranker(**part) for name in ("baskets", "audiences") if (part := nested(name, arrays))}
         return cls(data, graph, signals, rerankers, int(arrays["trend"][0]), shop)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        signals = {each.name: getattr(self.signals, each.name) for each in fields(Signals) if each.name != "vectors"}
+        signals = {each.name: getattr(self.signals, each.name) for each in fields(Signals)[:-2]}
         arrays = prefixed("graph", self.graph.arrays()) | prefixed("signals", signals)
         for name, reranker in self.shop.items():
             arrays |= prefixed(name, reranker._asdict())
@@ -126,3 +131,10 @@ class Temporal(Scorer):
     @cached_property
     def _timelines(self) -> Timelines:
         return Timelines.of(self.data, self.signals.clock[0])
+
+
+def widened(reranker: Reranker) -> Reranker:
+    """One that learned without content ignores it, and puts new items last, in the order of their fit."""
+    added = np.array([NEW_ITEMS_LAST.get(name, 0) for name in WITH_CONTENT[len(reranker.direct) :]], np.float32)
+    hidden = np.pad(reranker.hidden, ((0, len(added)), (0, 0)))
+    return reranker._replace(direct=np.append(reranker.direct, added), hidden=hidden)

@@ -1,0 +1,75 @@
+"""Scorers that also reach the items that only the catalogue has."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+
+from lightcf.data import Interactions
+from lightcf.scorers.base import Scorer, find_scorer
+from lightcf.scorers.content.content import Content, times
+from lightcf.scorers.query import History, Query
+from lightcf.scorers.vectors import Vectors
+from lightcf.util.archive import nested, prefixed
+
+
+class ExtendedVectors(Vectors):
+    """A new item's vector is the mean of those of its stand-ins."""
+
+    kind: ClassVar[str] = "extended_vectors"
+    content: Content
+
+    def __init__(self, base: Vectors, content: Content) -> None:
+        fitted, messages = (None if each is None else content.extended(each) for each in (base.fitted, base.messages))
+        super().__init__(base.users, content.extended(base.items), fitted, messages, base.weights)
+        self.content = content
+
+    @classmethod
+    def restore(cls, arrays: dict[str, np.ndarray], data: Interactions) -> Self:
+        return cls(Vectors.restore(arrays, data), Content.restore(nested("content", arrays)))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.bare().arrays() | prefixed("content", self.content.arrays())
+
+    def bare(self) -> Vectors:
+        known = slice(self.content.known)
+        fitted, messages = (None if each is None else each[known] for each in (self.fitted, self.messages))
+        return Vectors(self.users, self.items[known], fitted, messages, self.weights)
+
+
+class Extended(Scorer):
+    """A new item's score is the mean of those of its stand-ins, and in a history they take its place."""
+
+    content: Content
+
+    def __init__(self, base: Scorer, known: Interactions, content: Content) -> None:
+        self.base, self.known, self.content = base, known, content
+        self._stand_ins = content.stand_ins(slice(content.known, None))
+
+    @classmethod
+    def restore(cls, arrays: dict[str, np.ndarray], data: Interactions) -> Self:
+        known, kind = data.without_new_items(), bytes(arrays["kind"]).decode()
+        base = find_scorer(kind).restore(nested("base", arrays), known)
+        return cls(base, known, Content.restore(nested("content", arrays)))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        kind = {"kind": np.frombuffer(self.base.kind.encode(), np.uint8)}
+        return kind | prefixed("base", self.base.arrays()) | prefixed("content", self.content.arrays())
+
+    def bare(self) -> Scorer:
+        return self.base
+
+    def scores(self, query: Query) -> np.ndarray:
+        history = query.history and History(*self.content.among_known(*query.history))
+        if history and not len(history.items):
+            return np.zeros((len(query.data.items), 1), np.float32)
+        table = self.base.table(Query(self.known, query.users, history))
+        return np.vstack([table, times(self._stand_ins, table)])
+
+    def explain(self, query: Query, item: int) -> tuple[np.ndarray, float]:
+        asked = Query(self.known, query.users)
+        items, shares = self.content.among_known(np.array([item]), np.ones(1, np.float32))
+        parts, rest = np.zeros(len(asked.only_history().items)), 0.0
+        for each, share in zip(items.tolist(), shares.tolist(), strict=True):
+            own = self.base.explain(asked, each)
+            parts, rest = parts + share * own[0], rest + share * own[1]
+        return parts, rest

@@ -29,7 +29,8 @@ def build(
     """
     catalogue, encoder = data.catalogue, None
     if catalogue is not None:  # models learn from the log alone, and the catalogue is added last
-        data = replace(data.without_new_items(), catalogue=None)
+        known = data.without_new_items()
+        data, listed = replace(known, catalogue=None), known.with_new_items().retitled_like(data)
     if start is not None and (content := start.scorer.content):
         start, encoder = (
             start._replace(data=start.data.without_new_items(), scorer=start.scorer.bare()),
@@ -51,7 +52,7 @@ def build(
             fitted = auto.fit(build, data, config, runtime, valid, start)
     if catalogue is None:
         return Recommender(data, *fitted, config=config)
-    return Recommender(*extended(replace(data, catalogue=catalogue), *fitted, encoder), config=config)
+    return Recommender(*extended(listed, *fitted, encoder), config=config)
 
 
 def with_validation_users(data: Interactions, valid: Interactions) -> Interactions:

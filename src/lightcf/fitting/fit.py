@@ -26,6 +26,7 @@ def fit(
     data: Any,
     model: str | Method | type[Method] | None = None,
     *,
+    items: Any = None,
     goal: Goal | None = None,
     horizon: str | timedelta | float | None = None,
     preset: str | None = None,
@@ -53,6 +54,7 @@ def fit(
     Args:
         data: Anything that `read` takes.
         model: A model's name, class or object.
+        items: The item catalogue, as anything that `read_catalogue` takes. Its new items can be recommended.
         goal: What the lists are for: "upcoming" items, the very "next" one, or those "missing" from the log.
         horizon: How far ahead "upcoming" looks, such as "14d". The default is the span of the last tenth of the events.
         preset: A named set of settings, such as "paper".
@@ -82,7 +84,7 @@ def fit(
     with job(seed, device, threads, out, resume, progress, callbacks) as this:
         check_shardable(config, this.runtime.device)
         # Ids with no pair are dropped: a split leaves the test part's there, and they must not steer anything.
-        train = read(data).compact()
+        train = read(data, items=items).compact()
         if not len(train):
             raise LightcfError("There are no pairs to train on. Check the split.")
         if valid is not None:

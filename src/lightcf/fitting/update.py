@@ -10,10 +10,11 @@ from lightcf.data import Interactions, read_later
 from lightcf.data.events import Events, Labels
 from lightcf.data.feedback import Feedback
 from lightcf.data.io.titles import read_titles
-from lightcf.data.updates import with_batch, with_restored, without_ids
+from lightcf.data.updates import with_batch, with_catalogue, with_restored, without_ids
 from lightcf.errors import LightcfError, whole_number
 from lightcf.evaluation import Metric
 from lightcf.fitting.build import build
+from lightcf.fitting.content import extended
 from lightcf.fitting.job import job
 from lightcf.fitting.keywords import SettingKeywords
 from lightcf.losses import Loss
@@ -38,6 +39,7 @@ def update(
     remove_items: Any = (),
     restore_users: Any = (),
     restore_items: Any = (),
+    items: Any = None,
     titles: Any = None,
     encoding: str | None = None,
     model: Method | type[Method] | None = None,
@@ -63,8 +65,9 @@ def update(
         remove_items: Items to retire, likewise.
         restore_users: Erased users whose events may come back.
         restore_items: Retired items, likewise.
+        items: New or changed rows of the catalogue. Without new events, nothing is trained.
         titles: A table of new or changed titles.
-        encoding: The encoding of that table, if it is not UTF-8.
+        encoding: The encoding of those tables, if it is not UTF-8.
         model: The class of a loaded model that no installed package offers.
         loss: Likewise its loss, or another loss to go on with.
         sampler: Likewise its sampler.
@@ -85,21 +88,28 @@ def update(
     epochs = changes.pop("epochs", None)
     removed = listed_ids(remove_users, "user", old.users), listed_ids(remove_items, "item", old.items)
     restored = listed_ids(restore_users, "user", old.users), listed_ids(restore_items, "item", old.items)
-    if data is None and titles is None and not any((*removed, *restored, changes, epochs)):
-        raise LightcfError("There is nothing to update. Pass new data, or users or items to remove.")
+    if data is None and items is None and titles is None and not any((*removed, *restored, changes, epochs)):
+        raise LightcfError("There is nothing to update. Pass new data or catalogue rows, or users or items to remove.")
     new = with_restored(old, *restored)
     if data is not None:
         new = with_batch(new, read_later(data, old, "train"))
+    if items is not None:
+        new = with_catalogue(new, items, encoding)
     new = without_ids(new, *removed)
     if not len(new):
         raise LightcfError("No liked pair would be left. Remove fewer users or items.")
+    is_same = new.events is old.events
     if titles is not None:
+        new = new.with_new_items()
         new = new.retitled(read_titles(titles, new.items, str(old.report.choices.get("item", "")), encoding))
 
     with job(record.seed, device, threads, out, resume, progress, callbacks) as this:
-        if new.events is old.events and not changes and epochs is None:
+        if is_same and not changes and epochs is None:
             log.info("No event was added or removed, so nothing is trained.")
-            return this.finish(Recommender(new, recommender.scorer, record, recommender.hidden, recommender.config))
+            scorer = recommender.scorer
+            if new.catalogue is not old.catalogue:
+                new, scorer, record = extended(new, scorer, record, scorer.content.encoder if scorer.content else None)
+            return this.finish(_hiding_like(recommender, Recommender(new, scorer, record, config=recommender.config)))
         first_epochs = record.first_epochs or record.epochs
         length = max(2, math.ceil(EPOCH_SHARE * first_epochs)) if epochs is None else whole_number("epochs", epochs, 1)
         if record.members is None and (record.epochs or epochs):
@@ -107,7 +117,7 @@ def update(
         start = WarmStart(old, record, length, recommender.scorer)
         updated = build(new, _config(recommender, model, changes), this.runtime, start=start)
         updated.record = replace(updated.record, first_epochs=first_epochs, updates=(record.updates or 0) + 1)
-        return this.finish(updated if recommender.hidden is None else updated.with_seen(_hidden_pairs(recommender)))
+        return this.finish(_hiding_like(recommender, updated))
 
 
 def _config(recommender: Recommender, model: Method | type[Method] | None, changes: dict[str, Any]) -> Config:
@@ -118,8 +128,9 @@ def _config(recommender: Recommender, model: Method | type[Method] | None, chang
     return configure(kind, None, changes, record.settled() | classes)
 
 
-def _hidden_pairs(recommender: Recommender) -> Interactions:
-    assert recommender.hidden is not None
-    data = recommender.data
-    users, items = map(Labels, (data.users, data.items), recommender.hidden.tocoo().coords, strict=True)
-    return Interactions.of(Events.of(users, items), Feedback())
+def _hiding_like(old: Recommender, new: Recommender) -> Recommender:
+    """The `new` model, which also counts as seen the pairs that the `old` one hid."""
+    if old.hidden is None:
+        return new
+    users, items = map(Labels, (old.data.users, old.data.items), old.hidden.tocoo().coords, strict=True)
+    return new.with_seen(Interactions.of(Events.of(users, items), Feedback()))

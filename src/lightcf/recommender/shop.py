@@ -35,7 +35,7 @@ class Shop:
     def __init__(self, model: Recommender) -> None:
         # It keeps no reference to the model, which holds it: a replaced model must be freed at once.
         self._data, self._hidden, self._liked, self._rulebook = model.data, model.hidden, model.liked, model.rulebook
-        self._fallback = model._popularity
+        self._fallback, self._content = model._popularity, model.scorer.content
         self._learned, self._horizon = {}, None
         if isinstance(model.scorer, Temporal):
             self._learned, self._horizon = model.scorer.shop, float(model.scorer.signals.clock[1])
@@ -105,7 +105,10 @@ class Shop:
 
     def _sources(self, rows: np.ndarray) -> History:
         """The items whose orders speak for these, and their weights."""
-        return History(rows, np.ones(len(rows), np.float32))
+        own = History(rows, np.ones(len(rows), np.float32))
+        if self._content is None or rows.max(initial=0) < self._content.known:
+            return own
+        return History(*self._content.among_known(*own))
 
     def _known(self, items: Any, warn: bool) -> np.ndarray:
         """The rows of the distinct items that have an audience."""

@@ -5,6 +5,7 @@ import numpy as np
 from lightcf.data import Interactions
 from lightcf.scorers.base import Scorer
 from lightcf.scorers.blend import Blend
+from lightcf.scorers.content.extended import Extended
 from lightcf.scorers.temporal import Temporal
 from lightcf.scorers.vectors import Vectors
 
@@ -15,6 +16,8 @@ def item_vectors(scorer: Scorer, data: Interactions) -> np.ndarray:
     """Return the vectors by which the scorer finds `similar` items or, if it has none, some made from the graph."""
     if isinstance(scorer, Temporal):
         return item_vectors(scorer.graph, data)
+    if isinstance(scorer, Extended):
+        return scorer.content.extended(item_vectors(scorer.base, scorer.known))
     if isinstance(scorer, Blend):
         return item_vectors(scorer.members[0], data)
     return scorer.items if isinstance(scorer, Vectors) else _sketch(data)

@@ -128,12 +128,6 @@ class Ranker:
         liked[self.scorer.content.known if self.scorer.content else len(liked) :] = True
         return liked
 
-    def stand_ins(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Sorted rows of items and their weights, where each new item has given way to the known ones most like it."""
-        rows, content = np.unique(rows), self.scorer.content
-        weights = np.ones(len(rows), np.float32)
-        return (rows, weights) if content is None else content.among_known(rows, weights)
-
     @cached_property
     def personal(self) -> np.ndarray:
         """Whether each user liked anything. Here and in `_spans`, a spare last row serves the unknown user."""

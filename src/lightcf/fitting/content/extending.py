@@ -11,10 +11,10 @@ from lightcf.scorers.content.terms import column_keys
 
 
 def extended(
-    known: Interactions, scorer: Scorer, record: FitRecord, encoder: Encoder | None
+    data: Interactions, scorer: Scorer, record: FitRecord, encoder: Encoder | None
 ) -> tuple[Interactions, Scorer, FitRecord]:
-    """The data, the scorer and the record, with the items that only the catalogue of `known` has."""
-    data = known.with_new_items()
+    """The data, the scorer and the record, with the items that only the data's catalogue has."""
+    known, data = data.without_new_items(), data.with_new_items()
     assert known.catalogue is not None and data.attributes is not None
     if type(scorer) is Counts:
         return data, Counts(data), record

@@ -20,6 +20,8 @@ from lightcf.scorers.temporal.timeline import Timelines
 from lightcf.scorers.vectors import Vectors
 from lightcf.util.archive import nested, prefixed
 
+FEW_ITEMS = 256  # up to so many cost as little to score as to choose among
+
 
 class Temporal(Scorer):
     """A graph model, trends, transitions and a user's own items propose candidates, and a re-ranker orders them.
@@ -81,7 +83,10 @@ class Temporal(Scorer):
         width, reranker = min(depth, len(keep.allowed)), self._reranker(query)
 
         def best(people: Timelines, keep: Filter) -> Ranked:
-            found, shape = self.signals.candidates(people, keep, k), (len(keep.spans), width)
+            shape, only = (len(keep.spans), width), None
+            if np.count_nonzero(keep.allowed) <= FEW_ITEMS:
+                only = np.tile(np.flatnonzero(keep.allowed).astype(np.int32), (len(keep.spans), 1))
+            found = self.signals.candidates(people, keep, k, only)
             items, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
             best_candidates(found.starts, found.items, reranker(found.features), items, scores)
             return items, scores

@@ -108,7 +108,8 @@ def update(
             log.info("No event was added or removed, so nothing is trained.")
             scorer = recommender.scorer
             if new.catalogue is not old.catalogue:
-                new, scorer, record = extended(new, scorer, record, scorer.content.encoder if scorer.content else None)
+                encoder = scorer.content.encoder if scorer.content else None
+                new, scorer, record = extended(new, scorer, record, encoder, recommender)
             return this.finish(_hiding_like(recommender, Recommender(new, scorer, record, config=recommender.config)))
         first_epochs = record.first_epochs or record.epochs
         length = max(2, math.ceil(EPOCH_SHARE * first_epochs)) if epochs is None else whole_number("epochs", epochs, 1)

@@ -1,32 +1,57 @@
 """Putting a catalogue into a fitted model."""
 
+import logging
 from dataclasses import replace
 
-from lightcf.data import Interactions
+import numpy as np
+
+from lightcf.data import Catalogue, Interactions
 from lightcf.fitting.content.encoding import learn_encoder
-from lightcf.recommender import FitRecord
+from lightcf.recommender import FitRecord, Recommender
 from lightcf.scorers import Counts, Extended, ExtendedVectors, Scorer, Temporal, Vectors
 from lightcf.scorers.content.content import Content, Encoder
 from lightcf.scorers.content.terms import column_keys
 
+log = logging.getLogger("lightcf")
+
 
 def extended(
-    data: Interactions, scorer: Scorer, record: FitRecord, encoder: Encoder | None
+    data: Interactions, scorer: Scorer, record: FitRecord, encoder: Encoder | None, old: Recommender | None = None
 ) -> tuple[Interactions, Scorer, FitRecord]:
-    """The data, the scorer and the record, with the items that only the data's catalogue has."""
+    """The data, the scorer and the record, with the items that only the data's catalogue has.
+
+    `old` is a model of the same events, whose work on an earlier catalogue is kept where it still holds.
+    """
     known, data = data.without_new_items(), data.with_new_items()
-    assert known.catalogue is not None and data.attributes is not None
+    assert data.catalogue is not None and data.attributes is not None
     if type(scorer) is Counts:
         return data, Counts(data), record
-    names = column_keys(known.catalogue)
-    if encoder is None or not encoder.is_telling or not encoder.vocabularies.keys() & names.keys():
-        encoder = learn_encoder(known, known.catalogue, record.seed)
-    content = Content.of(encoder, data.attributes, known.item_degrees > 0)
-    record = replace(
-        record, content=[names[key] for key in names if key in encoder.vocabularies and encoder.is_telling]
-    )
+    names, liked = column_keys(data.catalogue), known.item_degrees > 0
+    if encoder is None or not encoder.is_telling:
+        encoder, old = learn_encoder(known, data.catalogue, record.seed), None
+    used = [names[key] for key in names if key in encoder.vocabularies]
+    if old and old.scorer.content and old.data.attributes and _only_grew(old.data.attributes, data.attributes, used):
+        rows = np.arange(len(data.items))
+        part = data.attributes.where((rows < len(liked)) | (rows >= len(old.data.items)))
+        content = old.scorer.content.joined(Content.of(encoder, part, liked))
+    else:
+        content = Content.of(encoder, data.attributes, liked)
+    record = replace(record, content=used if encoder.is_telling else [])
+    _report(record.content or [], len(data.items) - len(known.items))
     if isinstance(scorer, Temporal):
         graph = ExtendedVectors(scorer.graph.bare(), content)
         return data, Temporal(data, graph, scorer.signals, scorer.rerankers, scorer.trend, scorer.shop), record
     base = scorer.bare()
     return data, ExtendedVectors(base, content) if type(base) is Vectors else Extended(base, known, content), record
+
+
+def _only_grew(old: Catalogue, new: Catalogue, names: list[str]) -> bool:
+    pairs = [(old.ids.text, new.ids.text), *((old.columns.get(name), new.columns[name]) for name in names)]
+    return all(before is not None and before.equals(after.slice(0, len(old))) for before, after in pairs)
+
+
+def _report(columns: list[str], new: int) -> None:
+    if columns:
+        log.info("Items that are taken together are alike in: %s. New items: %s.", ", ".join(columns), f"{new:,}")
+    else:
+        log.info("No column of the catalogue tells which items are taken together. New items: %s.", f"{new:,}")

@@ -93,6 +93,20 @@ class Content:
             arrays |= prefixed(f"columns.{key}", vocabulary._asdict())
         return arrays | {each.name: getattr(self, each.name) for each in fields(self)[1:]}
 
+    def joined(self, more: Self) -> Self:
+        """Return these tables, followed by the new items of `more`, which has the same known ones."""
+        known, shift = self.known, len(self.alike_items) - self.known
+        items = np.hstack([self.new_items, more.new_items + shift * (more.new_items >= 0)]).astype(np.int32)
+        values = np.hstack([self.new_values, more.new_values])
+        best = np.argsort(-values, 1, kind="stable")[:, : self.new_items.shape[1]]
+        return type(self)(
+            self.encoder,
+            np.vstack([self.alike_items, more.alike_items[known:]]),
+            np.vstack([self.alike_values, more.alike_values[known:]]),
+            np.take_along_axis(items, best, 1),
+            np.take_along_axis(values, best, 1),
+        )
+
     @property
     def known(self) -> int:
         """How many items have events."""

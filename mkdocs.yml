@@ -56,6 +56,7 @@ nav:
       - auto.md
       - recommending.md
       - rules.md
+      - baskets.md
       - backtesting.md
       - updating.md
       - serving.md

@@ -66,24 +66,21 @@ def audience_rows(models: list[lightcf.Recommender], future: lightcf.Interaction
     def hits(users: np.ndarray) -> np.ndarray:
         return wanted[np.arange(len(items))[:, None], users].toarray().sum(1)
 
-    def rival(half_life: float, by_orders: bool, own_weight: float, fills: bool) -> np.ndarray:
-        """Users by their activity. `own_weight` puts the item's buyers first, or last if it is negative."""
-        weights = orders.faded(half_life).astype(float)
-        activity = orders.by_user(weights / orders.sizes if by_orders else weights).astype(float)
-        own, found = csr_array((weights, (orders.items, orders.users)), orders.shape[::-1])[items], []
-        for row in range(len(items)):
-            bought = own[row].toarray()
-            scores = own_weight * (bought + (bought > 0)) + 1e-9 * activity / activity.max()
-            best = np.argpartition(-scores, AUDIENCE)[:AUDIENCE]
-            found.append(np.isin(best if fills else best[bought[best] > 0], wanted[row].coords[0]).sum())
-        return np.array(found)
+    def rival(half_life: float, own_weight: float, activity: np.ndarray) -> np.ndarray:
+        """The item's buyers first, by their faded purchases, or last if `own_weight` is negative. Then `activity`."""
+        own = csr_array((orders.faded(half_life).astype(float), (orders.items, orders.users)), orders.shape[::-1])
+        scores = (own_weight * (row + (row > 0)) + 1e-9 * activity for row in (own[each].toarray() for each in items))
+        return hits(np.array([np.argpartition(-each, AUDIENCE)[:AUDIENCE] for each in scores]))
 
-    settings, last = [(each, by_orders) for each in HALF_LIVES for by_orders in (False, True)], 0 if repeats else -1
-    columns = [
-        [rival(*each, last, True) for each in settings],
-        [rival(np.inf, False, 1, False)],
-        [rival(*each, 1 if repeats else last, True) for each in settings],
-    ]
+    activities = [orders.by_user(orders.faded(each) / size) for each in HALF_LIVES for size in (1, orders.sizes)]
+    activities = [each.astype(float) / each.max() for each in activities]
+    chance = np.random.default_rng(0).random(len(past.users))
+    columns = [[rival(np.inf, 0 if repeats else -1, each) for each in activities]]
+    if repeats:
+        columns.append([rival(each, 1, chance) for each in HALF_LIVES])
+        columns.append([rival(each, 1, activity) for each in HALF_LIVES for activity in activities[2::2]])
+    else:
+        columns += [[np.zeros(len(items))], columns[0]]
     tables = [model.audience(past.items.take(items), k=AUDIENCE) for model in models]
     columns += [[hits(past.users.rows(each["user"]).reshape(-1, AUDIENCE))] for each in tables]
     columns.append([tables[-1]["score"].to_numpy().reshape(-1, AUDIENCE).sum(1)])
@@ -127,7 +124,7 @@ def main() -> None:
         speeds.append([name, *speed_row(models[1], future)])
     ours = "Fixed weights", "Learned"
     print_table(f"Baskets: NDCG@{K}", ["Log", "Carts", "Bought together", *ours], baskets)
-    rivals = "Most active", "Past buyers", "Recent buyers, then most active"
+    rivals = "Most active", "Past buyers", "Both"
     print_table(f"Audiences: buyers among {AUDIENCE} users", ["Log", "Items", *rivals, *ours, "Predicted"], audiences)
     print_table("Speed", ["Log", "Learning", "First answer", "One basket", "An audience, of many"], speeds)
 

@@ -29,7 +29,7 @@ NAMES = """
 """
 OF_A_RECOMMENDER = """
     recommend recommend_all similar explain vectors rank evaluate save about history data.users data.items data.split
-    data.report.notes
+    data.report.notes basket audience
 """
 SETTINGS = {
     "lightgcn": """
@@ -56,6 +56,8 @@ OPTIONS = {
     "evaluate": "-k --json",
     "recommend": "--user --history --all -k --only --exclude --repeats --out --json",
     "similar": "--item",
+    "basket": "--item --baskets -k --out",
+    "audience": "--item --items -k --out",
     "explain": "--user --item",
     "export": "--users --out",
     "serve": "--host --port --token",

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 import lightcf
 from lightcf import LightcfError
+from lightcf.data.ids import Ids
+from lightcf.scorers import Counts
 from lightcf.scorers.shop.orders import Orders
 
 ITEMS = st.lists(st.integers(0, 64).map("i{}".format), max_size=60)
@@ -122,3 +124,12 @@ def test_the_command(cli, fixed):
 def test_mistakes(fixed, options):
     with pytest.raises(LightcfError):
         fixed.basket(**options)
+
+
+def test_an_item_with_no_events_can_be_asked_about_and_listed(fixed):
+    data = fixed.data.aligned(fixed.data.users, fixed.data.items.extended(Ids(pa.array(["new"]))))
+    model = lightcf.Recommender(data, Counts(data))
+    model.liked[-1] = True
+    assert names(model.basket("i17", only=["new"])) == ["new"]
+    for table in model.basket("new"), model.audience("new", k=10):
+        assert len(table) == 10 and np.isfinite(table["score"].to_numpy()).all()

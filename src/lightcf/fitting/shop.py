@@ -15,7 +15,7 @@ from lightcf.scorers.shop.orders import Orders
 
 WINDOWS, RATE, FEWEST_HITS = 4, 0.02, 200
 CARTS_PER_WINDOW, LARGEST_CART, CARTS_PER_STEP, BASKET_STEPS = 750, 5, 64, 250
-ITEMS_PER_WINDOW, USERS_PER_STEP, AUDIENCE_STEPS = 400, 2048, 200
+ITEMS_PER_WINDOW, USERS_PER_STEP, AUDIENCE_STEPS = 300, 2048, 150
 ODDS = 1 / 7  # of a hit, among the users of a step
 MISSES_KEPT = 8  # one in so many
 

@@ -22,7 +22,7 @@ PAIR_FEATURES = (
     "own_since",
     "own_overdue",
 )
-LINES = 20_000  # that are read to find an item's neighbours
+LINES = 30_000  # that are read to find an item's neighbours
 NEIGHBOURS, BUYERS = 48, 1000  # and the latest lines that are read of each
 
 
@@ -49,6 +49,7 @@ def _neighbours(
                 count += not marks[other]
                 marks[other] = MET
                 together[other] += weight
+    # No comprehension here: with one, the compiled kernel has failed to clear the scratch below.
     keys, found = np.empty(count, np.float32), np.empty(NEIGHBOURS + 1, np.int32)
     for place, other in enumerate(met[:count]):
         keys[place] = together[other] / norms[other] * (other != item)

@@ -17,7 +17,7 @@ LANES = len(VIEWS)
 # chance beside each; and its weight beside any.
 CURRENT, MEAN, MOST, POOLED, SUMS = range(5)
 PARTS = "mean", "most", "pooled"
-LINES = 60_000  # that are read for a cart
+LINES = 90_000  # that are read for a cart
 MOST_EVIDENCE = 12.0
 
 
@@ -57,7 +57,13 @@ def _weigh(orders: Lines, line: int, scratch: Scratch, out: np.ndarray) -> None:
 
 @kernel
 def _add_up(
-    lines: list, weights: np.ndarray, orders: Lines, scratch: Scratch, sums: np.ndarray, totals: np.ndarray
+    cart: np.ndarray,
+    lines: list,
+    weights: np.ndarray,
+    orders: Lines,
+    scratch: Scratch,
+    sums: np.ndarray,
+    totals: np.ndarray,
 ) -> int:
     """Fill in the `sums` and the `totals` of all orders, list the items that are met, and return their number."""
     marks, met, lane, count = scratch.marks, scratch.met, np.empty(LANES, np.float32), 0
@@ -74,6 +80,8 @@ def _add_up(
                 count += not marks[item]
                 marks[item] = MET
                 store(sums, SUMS * item, load(sums, SUMS * item) + weight)
+        # An item that stands in for a new one may be listed, but not for being in its own orders.
+        store(sums, SUMS * np.int64(cart[place]), filled(sums, 0))
         store(vector, 0, whole)
         for k in range(LANES):
             totals[k] += weights[place] * lane[k]
@@ -116,7 +124,7 @@ def describe_cart(
     lines = [latest_lines(orders, item, LINES // len(cart)) for item in cart]
     _match(lines, shares[cart], orders, user_sizes, scratch)
     totals, size, width = np.zeros(LANES, np.float32), weights.sum(), item_features.shape[1]
-    count = _add_up(lines, weights, orders, scratch, vectors, totals)
+    count = _add_up(cart, lines, weights, orders, scratch, vectors, totals)
     marks[barred] = CLOSED
     keys = np.empty(count, np.float32)
     for place, item in enumerate(met[:count]):

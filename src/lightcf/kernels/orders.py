@@ -8,7 +8,7 @@ from lightcf.kernels.candidates import CLOSED
 from lightcf.kernels.compiling import kernel
 
 REACH = 96  # lines on either side of one that count as its order, which bounds the work for a huge one
-ORDER_COST = 8  # of finding an order, in lines
+ORDER_COST = 40  # of finding an order, in lines
 
 
 class Lines(NamedTuple):

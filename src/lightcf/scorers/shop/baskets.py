@@ -14,7 +14,7 @@ from lightcf.scorers.shop.base import Described, Pool, best, linear
 from lightcf.scorers.shop.orders import ITEM_FEATURES, Orders
 
 CANDIDATES = 96
-MOST_SOURCES = 24  # of a cart's items, the last so many are looked up
+MOST_SOURCES = 24  # of a cart's items, so many are looked up: the weightiest, and among equals the last
 FEATURES = (
     *(f"{part}_{view}" for part in kernels.PARTS for view in kernels.VIEWS),
     *ITEM_FEATURES,
@@ -68,7 +68,8 @@ class Baskets(Scorer):
         count, allowed = min(count, len(allowed)), allowed.view()
         allowed.flags.writeable = False  # as a rule's mask is, or the kernel would be compiled twice
         items, features = np.empty(count + 1, np.int32), np.empty((count, len(FEATURES)), np.float32)
-        question = cart.items[-MOST_SOURCES:], cart.strengths[-MOST_SOURCES:], barred, allowed
+        sources = cart.strengths.argsort(kind="stable")[-MOST_SOURCES:]
+        question = cart.items[sources], cart.strengths[sources], barred, allowed
         with self._pool.lent() as (scratch, vectors):
             found = kernels.describe_cart(*question, *self._tables, scratch, vectors, items, features)
         return items[:found], features[:found]

@@ -10,8 +10,6 @@ from hypothesis import strategies as st
 
 import lightcf
 from lightcf import LightcfError
-from lightcf.data.ids import Ids
-from lightcf.scorers import Counts
 from lightcf.scorers.shop.orders import Orders
 
 ITEMS = st.lists(st.integers(0, 64).map("i{}".format), max_size=60)
@@ -126,10 +124,10 @@ def test_mistakes(fixed, options):
         fixed.basket(**options)
 
 
-def test_an_item_with_no_events_can_be_asked_about_and_listed(fixed):
-    data = fixed.data.aligned(fixed.data.users, fixed.data.items.extended(Ids(pa.array(["new"]))))
-    model = lightcf.Recommender(data, Counts(data))
-    model.liked[-1] = True
+def test_an_item_with_no_events_borrows_the_orders_of_those_like_it(log):
+    titles = [f"{word} number {n}" for word in ("mug", "lamp", "sock", "tent", "drum", "kite") for n in range(10)]
+    items = pa.table({"item": [*(f"i{n}" for n in range(60)), "new"], "title": [*titles, "lamp"]})
+    model = lightcf.fit(lightcf.read(log, items=items), "itemknn", progress=False)
+    assert set(names(model.basket("new", k=5))) < others(17) | {"i17"}
+    assert {int(name[1:]) % 6 for name in model.audience("new", k=10)["user"].to_pylist()} <= {0, 1}
     assert names(model.basket("i17", only=["new"])) == ["new"]
-    for table in model.basket("new"), model.audience("new", k=10):
-        assert len(table) == 10 and np.isfinite(table["score"].to_numpy()).all()

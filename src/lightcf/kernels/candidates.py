@@ -158,9 +158,10 @@ def _add_alike(
     met: np.ndarray,
     count: int,
 ) -> int:
-    """Go on from `_add_up` with a table of the items that are alike by their content."""
+    """Go on from `_add_up` with a table of the items that are alike by their content. Here old events count in full."""
+    even = np.float32(1 / max(min(len(items), LATEST_EVENTS), 1))
     for event in range(max(len(items) - LATEST_EVENTS, 0), len(items)):
-        source = np.uint32(items[event])
+        source, shares = np.uint32(items[event]), (even, weights[event, LATELY], weights[event, LAST])
         for column in range(alike_items.shape[1] if source < len(alike_items) else 0):
             if alike_items[source, column] >= 0:
                 target = np.uint32(alike_items[source, column])
@@ -168,7 +169,7 @@ def _add_alike(
                 count += not marks[target]
                 marks[target] = MET
                 for kind in range(3):
-                    sums[target, ALIKE + kind] += weights[event, kind] * alike_values[source, column]
+                    sums[target, ALIKE + kind] += shares[kind] * alike_values[source, column]
     return count
 
 

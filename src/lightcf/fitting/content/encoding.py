@@ -15,7 +15,12 @@ from lightcf.scorers.content.terms import Vocabulary, column_keys, cosines, term
 from lightcf.training.devices import torch_for_training
 
 DIM, STEPS, RATE, TEMPERATURE, DROPOUT = 128, 400, 0.02, 0.15, 0.3
-TARGETS, RIVALS, SOURCES, REACH = 1024, 256, 4, 5  # in a step; of those, the negatives; for each; events to either side
+TARGETS, RIVALS, SOURCES, REACH = (
+    1024,
+    256,
+    4,
+    12,
+)  # in a step; of those, the negatives; for each; events to either side
 MOST_ITEMS = 100_000  # that terms are learned from
 TRIALS, SHUFFLES, SURE = 20_000, 12, 5  # pairs and shuffled catalogues that a column is tried on; standard deviations
 

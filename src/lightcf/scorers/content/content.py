@@ -15,8 +15,7 @@ from lightcf.scorers.content.terms import Vocabulary, cosines, term_rows
 from lightcf.util.archive import nested, prefixed
 
 ALIKE = 32  # items in a row of each table
-LEARNED_WEIGHT, TERMS_WEIGHT, TYPICAL = 7, 2, 5.5  # of the two cosines in a likeness, and a typical neighbour's sum
-CROWD, POWER = 8, 0.45  # a likeness is divided by this power of each item's sum of them, plus the crowd
+CROWD, POWER = 8, 0.3  # a likeness is divided by this power of each item's sum of them, plus the crowd
 
 
 @dataclass(eq=False)
@@ -70,7 +69,8 @@ class Content:
             items, values = nearest(vectors[:count], vectors[keys], ALIKE)
             items = np.append(keys, -1).astype(np.int32)[items]
             items[(items == sources[:, None]) | ~described[:count, None]] = -1
-            values = np.exp(LEARNED_WEIGHT * values + TERMS_WEIGHT * cosines(rows, sources, items) - TYPICAL)
+            # Both the learned cosine and that of the terms must be high. A typical neighbour comes to about 1.
+            values = np.exp(3 * values) * (np.maximum(cosines(rows, sources, items), 0) + 0.1) ** 2
             return items, values * (items >= 0)
 
         alike = likeness(len(catalogue), np.flatnonzero(liked & described[:known]))

@@ -62,8 +62,10 @@ def _amounts(signals: Signals, person: Timelines, item: int) -> dict[str, np.nda
     alike += _entries(content.new_items, content.new_values, sources, item)
     lenders = zip(content.alike_items[item, :LENDERS], content.shares[item], strict=False)
     borrowed = sum(share * _entries(signals.near_items, signals.near_values, sources, n)[:, 0] for n, share in lenders)
-    amounts |= zip(CONTENT_FEATURES, [*alike * weights, *borrowed * weights[[LONG, LATELY]]], strict=True)
-    return amounts | {"fit": (alike + borrowed + 0.01 * likeness) * weights[LONG]}
+    amounts |= zip(
+        CONTENT_FEATURES, [alike, *alike * weights[[LATELY, LAST]], *borrowed * weights[[LONG, LATELY]]], strict=True
+    )
+    return amounts | {"fit": alike + borrowed + 0.01 * likeness}
 
 
 def _entries(items: np.ndarray, values: np.ndarray, rows: np.ndarray, item: int) -> np.ndarray:

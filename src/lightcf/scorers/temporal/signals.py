@@ -22,7 +22,7 @@ FEATURES = *kernels.PAIR_FEATURES, *kernels.USER_FEATURES, *ITEM_FEATURES, "expo
 # With a catalogue. A new item's "fit" to the person takes the place of its personal features, and always has weight 1.
 WITH_CONTENT = *FEATURES, *kernels.CONTENT_FEATURES, "alike_trend", "new", "fit"
 PERSONAL = np.isin(WITH_CONTENT, kernels.PAIR_FEATURES + kernels.CONTENT_FEATURES)
-FIT = {"alike": 0.6, "alike_lately": 0.1, "borrowed": 0.3, "taste": 1.0}
+FIT = {"alike": 0.62, "alike_lately": 0.03, "borrowed": 0.22, "taste": 2.4}
 NEW_ITEMS_LAST = {"new": -40, "fit": 1}  # weights for a re-ranker that has not learned their share
 
 BY_TASTE = 24

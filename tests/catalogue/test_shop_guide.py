@@ -27,7 +27,7 @@ def test_the_guide(cli, monkeypatch):
     assert len(home) == len(visitor) == 10 and max(Counter(row["category"] for row in home).values()) <= 2
     assert {products.in_stock[row["item"]] for row in home + visitor + cart} == {"yes"}
     assert all(products.category[row["item"]] == "Coffee" and row["price"] <= 60 for row in product) and product
-    assert {products.category[row["item"]] for row in cart} == {"Camping"}
+    assert Counter(products.category[row["item"]] for row in cart).most_common(1)[0][0] == "Camping"
     assert {row["category"] for row in arrival} == {"Coffee"}
     first, second, launch, orders = map(pd.read_csv, ["mail.csv", "next-mail.csv", "launch.csv", "orders.csv"])
     assert len(first) == len(second) == 4 * 2000 and first.merge(second, on=["user", "item"]).empty

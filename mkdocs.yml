@@ -60,6 +60,7 @@ nav:
       - backtesting.md
       - updating.md
       - serving.md
+      - page.md
       - studies.md
       - scaling.md
   - Measurements:

@@ -1,132 +1,131 @@
-import { byId, element } from "./dom.js";
+// Keeps the page in step with its address and with the live model.
 
-const REASONS = 5;
-let token = "";
-let history = [];
+import { about, modelName } from "./about.js";
+import { current, linkTo, settle, subjectOf } from "./address.js";
+import { get, useToken } from "./api.js";
+import { byId } from "./dom.js";
+import { clearFinder, useFinder } from "./finder.js";
+import { useColumns } from "./items.js";
+import { offerRules, showRules } from "./rules.js";
+import { views } from "./views.js";
+import { count, day, handler, newestOnly, report } from "./widgets.js";
 
-async function ask(path, query = {}, body = undefined) {
-  const response = await fetch(`${path}?${new URLSearchParams(query)}`, {
-    method: body ? "POST" : "GET",
-    body: JSON.stringify(body),
-    headers: token ? { Authorization: `Bearer ${token}` } : {},
-  });
-  const answer = await response.json();
-  byId("unlock").hidden = response.status !== 401;
-  if (response.status === 401) throw new Error(token ? "That token is wrong." : "");
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
-}
+const CHECK_EVERY = 5000; // milliseconds
+const VIEWS = { ...views, model: about };
+const main = document.querySelector("main");
+const newest = newestOnly();
+const last = {}; // the subjects that the User and Item tabs return to
+let model, health, shown;
+let swapped = 0; // when another model took over
 
-// Makes an event handler that shows what went wrong.
-const handler = (action) => async (event) => {
-  event?.preventDefault();
-  byId("problem").textContent = "";
-  try {
-    await action();
-  } catch (error) {
-    byId("problem").textContent = error.message;
+const identity = (health) => health?.id ?? health?.loaded;
+
+// Returns whether another model has taken over.
+async function checkModel() {
+  const now = await get("health");
+  const isNew = identity(now) !== identity(health);
+  if (isNew) {
+    model = await get("page/model");
+    useColumns(model);
+    offerRules(model);
+    const facts = [modelName(model), count(model.users, "user"), count(model.items, "item")];
+    byId("model").textContent = [...facts, ...(model.period ? [`to ${day(model.period[1])}`] : [])].join(" · ");
   }
-};
-
-// Makes a wrapper for promises that settles only for the newest, so a slow answer never replaces a later one.
-function newestOnly() {
-  let newest;
-  return (promise) => {
-    newest = promise;
-    return new Promise((resolve, reject) => promise.then((value) => newest === promise && resolve(value), reject));
-  };
-}
-const [newestResults, newestItems, newestUsers] = [newestOnly(), newestOnly(), newestOnly()];
-
-const button = (text, action, properties = {}) =>
-  element("button", { type: "button", className: "small", onclick: handler(action), ...properties }, text);
-const number = (value) => element("span", { className: "quiet number" }, value.toFixed(3));
-
-function label({ item, title }) {
-  const id = title ? [element("small", { className: "quiet" }, item)] : [];
-  return element("span", { className: "name" }, element("bdi", {}, title || item), ...id);
+  if (isNew && health) swapped = Date.now();
+  const news = Date.now() - swapped < CHECK_EVERY ? "A new model has taken over." : "";
+  const words = now.reload_error ? `Still serving the previous model. ${now.reload_error}` : news;
+  if (byId("news").textContent !== words) byId("news").textContent = words;
+  health = now;
+  return isNew;
 }
 
-const itemLine = (row, ...extras) => element("div", { className: "line" }, label(row), ...extras);
-const similarButton = (row) => button("Similar", () => showSimilar(row));
-const addButton = (row) => button("Add", () => showHistory([...without(row), row]));
-const without = (row) => history.filter(({ item }) => item !== row.item);
-
-function showResults(title, rows, user = null) {
-  const remark = rows[0]?.fallback ? "The model has nothing to go on, so these are popular items." : "";
-  byId("results-title").textContent = title;
-  byId("remark").textContent = rows.length ? remark : "There is nothing to list.";
-  const entries = rows.map((row) => {
-    const reasons = element("ul", { className: "reasons" });
-    const why = user !== null && !row.fallback ? [button("Why", () => toggleReasons(reasons, user, row))] : [];
-    const actions = [number(row.score), ...why, similarButton(row), addButton(row)];
-    return element("li", {}, itemLine(row, ...actions), reasons);
-  });
-  byId("results").replaceChildren(...entries);
+// An address that names no subject gets one, so that the page never starts empty.
+async function subjectFor({ view, user, item }) {
+  if (!Object.hasOwn(VIEWS, view)) return { view: "user", ...(await subjectFor({ view: "user", user })) };
+  if (view === "user" && !user) return get("page/anyone");
+  return view === "item" && !item ? { item: (await get("items", { k: 1 }))[0].item } : {};
 }
 
-async function toggleReasons(list, user, { item }) {
-  if (list.hasChildNodes()) return list.replaceChildren();
-  const parts = await ask("explain", { user, item });
-  const largest = parts.filter((part) => part.item !== null).slice(0, REASONS);
-  const rest = parts.slice(largest.length).reduce((sum, part) => sum + part.contribution, 0);
-  const worded = largest.map((part) => (part.reason ? { ...part, item: part.reason, title: null } : part));
-  const rows = [...worded, { item: "Everything else", contribution: rest }];
-  list.replaceChildren(...rows.map((row) => element("li", {}, itemLine(row, number(row.contribution)))));
+function show(state, parts) {
+  byId("unlock").hidden = true;
+  byId("view").hidden = byId("views").hidden = false;
+  byId("title").replaceChildren(...parts.title);
+  byId("lead").textContent = parts.lead;
+  byId("about").replaceChildren(...(parts.about ?? []));
+  byId("choose").hidden = state.view !== "user";
+  byId("workspace").hidden = !parts.list;
+  document.title = `${byId("title").textContent} · lightcf`;
+  if (parts.list) {
+    byId("subject-title").textContent = parts.subject;
+    byId("answer-title").textContent = parts.answer;
+    byId("context").replaceChildren(...parts.context);
+    byId("results").replaceChildren(parts.list);
+    useFinder(...parts.finder);
+    showRules(state);
+  }
+  if (state.view === "user" || state.view === "item") last[state.view] = { [state.view]: state[state.view] };
+  for (const link of byId("views").children) {
+    link.href = linkTo(link.dataset.view, last[link.dataset.view]);
+    link.ariaCurrent = link.dataset.view === state.view ? "page" : null;
+  }
+  byId("cart-count").textContent = state.cart.length || "";
 }
 
-function setHistory(title, rows) {
-  history = rows;
-  byId("history-title").textContent = rows.length ? title : "";
-  const chips = rows.map((row) =>
-    button(row.title || row.item, () => showHistory(without(row)), { className: "chip", title: "Remove" }),
-  );
-  byId("history").replaceChildren(...(rows.length ? [button("Clear", () => showHistory([]))] : []), ...chips);
+// A new subject's title takes the focus, unless Random is to be pressed again.
+function focusTitle(before) {
+  scrollTo(0, 0);
+  if (before.id !== "anyone") byId("title").focus();
 }
 
-async function showUser() {
-  const user = byId("user").value;
-  const answers = Promise.all([ask("recommend", { user }), ask("history", { user, k: 1000 }).catch(() => [])]);
-  const [rows, liked] = await newestResults(answers);
-  setHistory(`${user} liked`, liked);
-  showResults(`For ${user}`, rows, user);
+// The focus stays where it was. If that control is gone, it goes to its twin or to the list's title.
+function keepFocus(before, wasInList) {
+  if (before.isConnected && before.checkVisibility()) return;
+  const twin = [...main.querySelectorAll("[data-key]")].find((each) => each.dataset.key === before.dataset.key);
+  (twin ?? byId(byId("workspace").hidden ? "title" : "answer-title")).focus({ preventScroll: !wasInList });
 }
 
-async function showHistory(rows) {
-  byId("user").value = "";
-  setHistory("A new user liked", rows);
-  const body = { history: rows.map(({ item }) => item) };
-  showResults("For this history", await newestResults(ask("recommend", {}, body)));
+async function render() {
+  main.ariaBusy = "true";
+  try {
+    settle(await newest(checkModel().then(() => subjectFor(current()))));
+    const state = current();
+    const parts = await newest(Promise.resolve(VIEWS[state.view](state, model, health)));
+    const subject = subjectOf(state);
+    const before = document.activeElement;
+    const wasInList = byId("answer").contains(before);
+    if (subject !== shown) {
+      byId("user").value = parts.user ?? "";
+      clearFinder();
+    }
+    show(state, parts);
+    if (shown && subject !== shown) focusTitle(before);
+    else keepFocus(before, wasInList);
+    shown = subject;
+    report(null);
+  } catch (error) {
+    report(error);
+  }
+  main.ariaBusy = "false";
 }
 
-async function showSimilar({ item, title }) {
-  showResults(`Like ${title || item}`, await newestResults(ask("similar", { item })));
-  byId("results-title").scrollIntoView({ block: "nearest" });
+const watch = handler(async () => {
+  if (document.hidden || !byId("unlock").hidden || main.ariaBusy === "true") return;
+  if ((await checkModel()) || byId("problem").textContent) await render();
+});
+
+// The list changes under the pointer, so the second half of a double click would act on another item.
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("a, button, summary")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
-async function findItems() {
-  const rows = await newestItems(ask("items", { q: byId("search").value, k: 5 }));
-  const entries = rows.map((row) => element("li", {}, itemLine(row, similarButton(row), addButton(row))));
-  byId("found").replaceChildren(...(rows.length ? entries : [element("li", { className: "quiet" }, "No such item.")]));
-}
-
-async function findUsers() {
-  const rows = await newestUsers(ask("users", { q: byId("user").value.slice(0, 200) }));
-  byId("users").replaceChildren(...rows.map(({ user }) => element("option", { value: user })));
-  if (rows.length) byId("user").placeholder = `Such as ${rows[0].user}`;
-}
-
-async function start() {
-  token = byId("token").value.trim();
-  const { model, users, items, reload_error } = await ask("health");
-  byId("model").textContent = `${model} · ${users.toLocaleString()} users · ${items.toLocaleString()} items`;
-  if (reload_error) byId("problem").textContent = `Still serving the previous model. ${reload_error}`;
-  byId("workspace").hidden = false;
-  await Promise.all([findItems(), findUsers()]);
-}
-
-byId("unlock").onsubmit = handler(start);
-byId("choose").onsubmit = handler(showUser);
-byId("user").oninput = handler(findUsers);
-byId("search").oninput = handler(findItems);
-handler(start)();
+addEventListener("click", ignoreSecondClick, { capture: true });
+addEventListener("hashchange", render);
+document.addEventListener("visibilitychange", watch);
+setInterval(watch, CHECK_EVERY);
+byId("unlock").onsubmit = handler(() => {
+  useToken(byId("token").value.trim());
+  return render();
+});
+render();

@@ -99,6 +99,13 @@ def test_lightgcn_contributions_are_its_paths_through_each_history_item(planted)
     assert own["contribution"] == pytest.approx(users[5] @ model.scorer.items[11] / 3, abs=1e-7)
 
 
+def test_a_sharpened_model_is_explained_by_the_history(planted):
+    model = lightcf.fit(planted[0], "lightgcn", dim=8, epochs=5, sharpening=0.5, progress=False)
+    best = model.recommend(list(range(20)), k=1).to_pylist()
+    rests = [model.explain(row["user"], row["item"])["contribution"][-1].as_py() for row in best]
+    assert sum(rests) < 0.5 * sum(row["score"] for row in best)
+
+
 def test_questions_about_unknown_ids_show_known_ones(model):
     for question in (lambda: model.similar("x"), lambda: model.explain("x", "1"), lambda: model.explain("1", "x")):
         with pytest.raises(lightcf.UnknownId, match=r"'x'.*\['0', '1', '2'\]"):

@@ -66,5 +66,5 @@ class Scaling(NamedTuple):
         if vectors.fitted is None:
             return replace(vectors, users=users)
         sent = self.sharpening * vectors.items / data.item_roots[:, None]
-        messages = None if vectors.messages is None else vectors.messages - sent
-        return replace(vectors, users=users, fitted=vectors.fitted - sent, messages=messages)
+        # This cancels what the edges carry: explained by them, a user's closest items would count against an item.
+        return replace(vectors, users=users, fitted=vectors.fitted - sent, messages=None)

@@ -25,7 +25,7 @@ const percent = (share) => share.toLocaleString("en", { style: "percent", minimu
 const panel = (title, ...children) => tag("section", "panel", tag("h2", "", title), ...children);
 const figure = (value, label) => tag("div", "panel", tag("dt", "", label), tag("dd", "", value));
 
-function chart(metric, { validation, tried }) {
+function chart(metric, { model, validation, tried }) {
   const [name, k] = metric.split("@");
   const [title, meaning] = METRICS[name]?.(k) ?? [name, ""];
   const rivals = Object.entries(tried)
@@ -38,7 +38,7 @@ function chart(metric, { validation, tried }) {
     return tag(
       "li",
       each === own ? "own" : "",
-      tag("span", "", capital(each[0])),
+      tag("span", "", each[0] === model ? "This model" : capital(each[0])),
       size,
       tag("span", "figure", percent(each[1])),
     );
@@ -74,7 +74,7 @@ function scores(model) {
     " as much of what users took as the best sellers did.",
   ];
   const caution =
-    "These scores come from data held out while fitting, which also chose the model, so they run a little high.";
+    "These scores come from data held out while fitting. Any choice made on that data flatters them a little.";
   return [
     Number.isFinite(times) ? tag("p", "verdict", ...verdict) : "",
     quiet(model.reason ?? ""),

@@ -29,7 +29,9 @@ async function checkModel() {
     useColumns(model);
     offerRules(model);
     const facts = [modelName(model), count(model.users, "user"), count(model.items, "item")];
-    byId("model").textContent = [...facts, ...(model.period ? [`to ${day(model.period[1])}`] : [])].join(" · ");
+    byId("model").textContent = [...facts, ...(model.period ? [`to ${day(model.period[1])}`] : [])]
+      .map((fact) => fact.replaceAll(" ", "\u00a0"))
+      .join(" · ");
   }
   if (isNew && health) swapped = Date.now();
   const news = Date.now() - swapped < CHECK_EVERY ? "A new model has taken over." : "";

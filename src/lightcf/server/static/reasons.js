@@ -5,6 +5,7 @@ import { nameOf } from "./items.js";
 import { bar, capital, count, quiet, report, score, tag } from "./widgets.js";
 
 const PARTS = 4; // that are named
+const TRACE = 0.02;
 
 // The time-aware model words its parts. Those of other models are numbers, and get the same words here.
 function wording(part) {
@@ -15,7 +16,10 @@ function wording(part) {
 }
 
 function sentence([first, second], rest) {
-  if (!(first?.contribution > 0)) return [capital(rest.reason ?? "fits your taste as a whole, more than any one item")];
+  // An item's part that is a mere trace beside the user's own vector is no reason.
+  const least = rest.reason ? 0 : Math.max(0, rest.contribution * TRACE);
+  if (!(first?.contribution > least))
+    return [capital(rest.reason ?? "fits your taste as a whole, more than any one item")];
   const [words, more] = [wording(first), second?.contribution > first.contribution / 2 ? wording(second) : []];
   return words[0] === more[0] && more[1] ? [...words, " and ", more[1]] : words;
 }
@@ -31,11 +35,13 @@ function breakdown(parts, rest) {
     [[capital(rest.reason ?? "your taste as a whole")], rest.contribution],
   ];
   const largest = Math.max(...lines.map(([, value]) => Math.abs(value)));
+  const digits = Math.min(Math.max(2 - Math.floor(Math.log10(largest)), 0), 8);
+  const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(digits);
   const line = ([words, value]) => {
     const size = bar(Math.abs(value) / largest, value < 0 ? "against" : "");
-    return tag("li", "", tag("span", "", ...words), size, tag("span", "figure", (value > 0 ? "+" : "") + score(value)));
+    return tag("li", "", tag("span", "", ...words), size, tag("span", "figure", signed(value)));
   };
-  const shown = lines.filter(([, value]) => Math.abs(value) > largest / 1e4);
+  const shown = lines.filter(([, value]) => Math.abs(value) > largest / 1000);
   return [tag("ul", "parts", ...shown.map(line)), quiet(`Together a score of ${score(whole)}, before any boost.`)];
 }
 

@@ -52,7 +52,9 @@ function past(known, model) {
 async function lookalikes(user) {
   const rows = await get("users", { q: user.slice(0, 200), k: 6 });
   const heading = tag("div", "subhead", tag("h3", "", "Did you mean"));
-  return rows.length ? tag("div", "", heading, tag("div", "chips", ...rows.map(userLink))) : "";
+  return rows.length
+    ? tag("div", "", heading, tag("div", "chips", ...rows.map(userLink)))
+    : tag("p", "empty", "No id is like this one. Check it, or press Random.");
 }
 
 async function user(state, model) {
@@ -132,7 +134,9 @@ async function item(state) {
   ]);
   return {
     title: [card.unknown ? "Unknown item " : "", tag("bdi", "", nameOf(card))],
-    lead: card.unknown ? "" : `Liked by ${count(card.likes, "user")}. Choose any item below to go on from it.`,
+    lead: card.unknown
+      ? ""
+      : `Liked by ${card.likes ? count(card.likes, "user") : "nobody yet"}. Choose any item to go on from it.`,
     subject: "This item",
     finder: ["Find another item", (item) => (location.hash = linkTo("item", { item }))],
     context: card.unknown ? [] : profile(card),

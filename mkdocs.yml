@@ -46,6 +46,7 @@ plugins:
 nav:
   - index.md
   - Manual:
+      - shop.md
       - data.md
       - events.md
       - catalogue.md

@@ -11,9 +11,11 @@ from lightcf.scorers.query import History, Query
 from lightcf.scorers.vectors import Vectors
 from lightcf.util.archive import nested, prefixed
 
+UNTRIED = np.float32(0.5)  # of its stand-ins' mean score that a new item gets, since nobody has taken it yet
+
 
 class ExtendedVectors(Vectors):
-    """A new item's vector is the mean of those of its stand-ins."""
+    """A new item's vector is the mean of those of its stand-ins, made shorter."""
 
     kind: ClassVar[str] = "extended_vectors"
     content: Content
@@ -21,6 +23,7 @@ class ExtendedVectors(Vectors):
     def __init__(self, base: Vectors, content: Content) -> None:
         fitted, messages = (None if each is None else content.extended(each) for each in (base.fitted, base.messages))
         super().__init__(base.users, content.extended(base.items), fitted, messages, base.weights)
+        self.items[content.known :] *= UNTRIED
         self.content = content
 
     @classmethod
@@ -37,13 +40,13 @@ class ExtendedVectors(Vectors):
 
 
 class Extended(Scorer):
-    """A new item's score is the mean of those of its stand-ins, and in a history they take its place."""
+    """A new item's score follows the mean of those of its stand-ins, and in a history they take its place."""
 
     content: Content
 
     def __init__(self, base: Scorer, known: Interactions, content: Content) -> None:
         self.base, self.known, self.content = base, known, content
-        self._stand_ins = content.stand_ins(slice(content.known, None))
+        self._stand_ins = UNTRIED * content.stand_ins(slice(content.known, None))
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray], data: Interactions) -> Self:
@@ -67,7 +70,7 @@ class Extended(Scorer):
 
     def explain(self, query: Query, item: int) -> tuple[np.ndarray, float]:
         asked = Query(self.known, query.users)
-        items, shares = self.content.among_known(np.array([item]), np.ones(1, np.float32))
+        items, shares = self.content.among_known(np.array([item]), np.array([UNTRIED if item >= self.content.known else 1]))
         parts, rest = np.zeros(len(asked.only_history().items)), 0.0
         for each, share in zip(items.tolist(), shares.tolist(), strict=True):
             own = self.base.explain(asked, each)

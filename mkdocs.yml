@@ -61,6 +61,8 @@ nav:
       - backtesting.md
       - updating.md
       - serving.md
+      - live-events.md
+      - operating.md
       - page.md
       - studies.md
       - scaling.md

@@ -24,7 +24,7 @@ from harness import Measured, duration, interleaved, print_machine, print_table,
 
 import lightcf
 from lightcf.server import create_app
-from lightcf.server.listener import http_server, listen
+from lightcf.server.listener import HttpServer, listen
 
 K = 20
 HOST = "127.0.0.1"
@@ -38,7 +38,7 @@ def run_server(model: Path, listener: socket.socket) -> None:
         return Response(b"[]", media_type="application/json")
 
     app.router.routes.insert(0, app.router.routes.pop())  # so that it is found no later than /recommend
-    http_server(app).run([listener])
+    HttpServer(app).run([listener])
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A model with awkward ids, and real servers on free loopback ports."""
 
 import shutil
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from threading import Thread
@@ -11,7 +12,7 @@ import pytest
 
 import lightcf
 from lightcf.server import create_app
-from lightcf.server.listener import http_server, listen
+from lightcf.server.listener import HttpServer, listen
 
 USERS = {0: "a/b ?&=#%+é", 1: "7", 2: "007", 3: "12345678901234567890", 4: "<b>bold</b>"}
 ITEMS = {0: "<img src=x onerror=alert(1)>", 1: "../猫 1", 2: "42"}
@@ -29,6 +30,22 @@ def model_files(planted, tmp_path_factory):
     for seed, file in enumerate(files):
         lightcf.fit(data, dim=8, epochs=2, seed=seed, out=file, progress=False)
     return files
+
+
+@pytest.fixture(scope="session")
+def time_aware():
+    return lightcf.fit(lightcf.sample_shop(dated=True), progress=False)
+
+
+@pytest.fixture
+def wait_for():
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    return wait
 
 
 @pytest.fixture
@@ -49,7 +66,7 @@ def start(model_file):
         def started(**options):
             listener = stack.enter_context(listen("127.0.0.1", 0))
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            server = http_server(create_app(model_file, **options))
+            server = HttpServer(create_app(model_file, **options))
             thread = Thread(target=server.run, args=([listener],), daemon=True)
             thread.start()
             stack.callback(thread.join)

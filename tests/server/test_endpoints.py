@@ -69,6 +69,10 @@ def test_mistakes_are_named(client):
         ("/recommend", b'{"users": [true]}', 422, "text or a number"),
         ("/recommend", b'{"users": [%b7]}' % (b"7," * 1000), 422, "1000"),
         ("/recommend", b'{"users": [%b7], "k": 1000}' % (b"7," * 100), 422, "100,000"),
+        ("/recommend", b'{"users": ["%b"]}' % (b"x" * 513), 422, "512 characters"),
+        ("/recommend", b'{"users": [%b]}' % (b"7" * 513), 422, "512 characters"),
+        (f"/recommend?history={'x' * 513}", None, 422, "512 characters"),
+        ("/recommend?user=7&users=8", None, 422, "repeat user"),
         ("/similar", None, 422, "item"),
         ("/similar?item=%FF", None, 404, "item"),
         ("/explain?user=stranger&item=42", None, 404, "stranger"),
@@ -129,8 +133,8 @@ def test_a_request_never_names_a_file_and_its_ids_stay_out_of_the_log(client, ca
     assert not [record for record in caplog.records if record.name == "lightcf" and "ids.txt" in record.getMessage()]
 
 
-def test_a_time_aware_model_takes_timed_clicks_and_gives_reasons(start, model_file):
-    shop = lightcf.fit(lightcf.sample_shop(dated=True), progress=False)
+def test_a_time_aware_model_takes_timed_clicks_and_gives_reasons(start, model_file, time_aware):
+    shop = time_aware
     shop.save(model_file)
     client, user, (first, second) = start(), next(iter(shop.data.users)), shop.data.items.text[:2].to_pylist()
     history = [{"item": first, "time": "2030-01-02"}, second]

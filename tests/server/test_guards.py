@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 import lightcf
-from lightcf.server import create_app, listener
+from lightcf.server import create_app, listener, service
 
 
 def test_without_a_token_only_loopback_names_are_answered(client):
@@ -31,7 +31,8 @@ def test_a_token_guards_every_endpoint(start):
     schema = client.get("/openapi.json").json()
     assert schema["security"] and "/recommend" in schema["paths"]
     for path, methods in schema["paths"].items():
-        assert {client.request(method, path).status_code for method in methods} == {401}
+        expected = 200 if path in ("/livez", "/readyz") else 401
+        assert {client.request(method, path).status_code for method in methods} == {expected}
     for wrong in (b"Bearer sesam", b"Bearer sesame2", b"Bearer", b"Basic sesame", b"Bearer \xe9"):
         assert client.get("/health", headers={"Authorization": wrong}).status_code == 401
     assert client.get("/health", headers={"Authorization": "Bearer sesame", "Host": "shop.example"}).is_success
@@ -41,7 +42,7 @@ def test_an_open_address_needs_a_token(cli, model_file, monkeypatch):
     def listen(host, port):
         raise lightcf.LightcfError("would listen")
 
-    monkeypatch.setattr(listener, "listen", listen)
+    monkeypatch.setattr(service, "listen", listen)
     monkeypatch.setenv("LIGHTCF_TOKEN", "")
     for options in (["--host", "0.0.0.0"], ["--host", "::"], ["--host", ""], ["--host", "0.0.0.0", "--token", ""]):
         outcome = cli("serve", model_file, *options)

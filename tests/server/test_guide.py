@@ -48,6 +48,7 @@ def test_the_guide(cli, planted, monkeypatch):
         server.send_signal(signal.SIGINT)
         assert "Traceback" not in server.communicate(timeout=30)[1]
 
-    for_user, for_history, health = answers
+    for_user, receipt, for_history, health = answers
+    assert receipt["accepted"] == 1
     assert len(for_user) == 5 and len(for_history) == 10 and health["users"] == 120
     assert all(row["title"] and not row["fallback"] for row in for_user + for_history)

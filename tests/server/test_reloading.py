@@ -1,7 +1,6 @@
 """Replacing the model file under a running server."""
 
 import shutil
-import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -9,17 +8,10 @@ from threading import Event
 import pytest
 
 import lightcf
-from lightcf.server.live import LiveModel
+from lightcf.server.loader import Loader
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def test_swaps_drop_no_request(start, model_file, model_files):
+def test_swaps_drop_no_request(start, wait_for, model_file, model_files):
     client, stop, users = start(poll_seconds=0.01), Event(), ["7", "007", "u9", "u10", "u11"]
     models = [lightcf.load(file) for file in model_files]
 
@@ -56,7 +48,7 @@ def test_swaps_drop_no_request(start, model_file, model_files):
     ],
     ids=["half copied", "one bit", "missing"],
 )
-def test_a_bad_file_leaves_the_old_model_until_a_good_one_comes(start, model_file, model_files, damage):
+def test_a_bad_file_leaves_the_old_model_until_a_good_one_comes(start, wait_for, model_file, model_files, damage):
     client = start(poll_seconds=0.01)
     before = client.get("/recommend?user=7").json()
     damage(model_file, model_files[1].read_bytes())
@@ -68,10 +60,10 @@ def test_a_bad_file_leaves_the_old_model_until_a_good_one_comes(start, model_fil
 
 
 def test_a_file_is_loaded_once_it_stands_still_and_the_old_model_is_freed(model, model_file):
-    live = LiveModel(model_file)
-    old = weakref.ref(live.recommender.scorer)
+    loader = Loader(model_file)
+    old = weakref.ref(loader.live.recommender.scorer)
     model.save(model_file)
     for reloads in (0, 1, 1):
-        live.poll()
-        assert live.reloads == reloads
+        loader.poll()
+        assert loader.live.latest.status.reloads == reloads
     assert old() is None

@@ -109,6 +109,7 @@ def update(
     """Train a model on from its weights, with new data, a changed catalogue, or fewer users and items."""
     from lightcf.data.options import ReadOptions
     from lightcf.data.reading import read_items
+    from lightcf.data.store import default_store, erase_users
     from lightcf.data.updates import change_of_rules
 
     lists = remove_users, remove_items, restore_users, restore_items
@@ -129,6 +130,7 @@ def update(
         options[f"{verb}_items"] = lightcf.read_ids(items, "item", old.data.items) if items else ()
     with resumable():
         recommender = lightcf.update(old, new, **options, **settings)
+    erase_users([*(new_data or ()), default_store(model)], recommender.data)
     note(f"Saved the model to {out}.")
     print_result(outcome(recommender, recommender.data, out), as_json)
 

@@ -89,12 +89,16 @@ def _typed_amounts(events: Events, feedback: Feedback) -> tuple[np.ndarray, np.n
     """Each event's amount, and the size of its type's weight. A quantity multiplies it, and a bad rating dislikes."""
     assert events.types is not None
     table = [*(feedback.event_weights[name] or 0 for name in events.types.ids), feedback.untyped_weight]
-    amounts = np.array(table, np.float32)[events.types.rows]
-    if events.weights is not None and feedback.weighting == "rating":
-        amounts[_rated(events.weights, feedback) <= 0] = DISLIKE
+    return event_amounts(np.array(table, np.float32)[events.types.rows], events.weights, feedback)
+
+
+def event_amounts(amounts: np.ndarray, weights: np.ndarray | None, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
+    """The same from the weights of the events' types, which it overwrites, and the events' own `weights`."""
+    if weights is not None and feedback.weighting == "rating":
+        amounts[_rated(weights, feedback) <= 0] = DISLIKE
     sizes = np.abs(amounts)
-    if events.weights is not None and feedback.weighting == "amount":
-        quantities = np.nan_to_num(events.weights)
+    if weights is not None and feedback.weighting == "amount":
+        quantities = np.nan_to_num(weights)
         quantities[quantities == 0] = 1  # exports leave it empty or 0 for a view
         amounts *= np.where(amounts < 0, np.abs(quantities), quantities)
     return amounts, sizes

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from lightcf.data.options import hint
 from lightcf.errors import LightcfError
@@ -29,6 +30,7 @@ USUAL: list[tuple[float | None, str, str]] = [
 ]  # fmt: skip
 
 
+@lru_cache(256)
 def type_name(text: str) -> str:
     """The one spelling of a type: `Add to Cart` and `addToCart` are both `add_to_cart`."""
     key = _key(text)
@@ -59,6 +61,15 @@ def type_weights(
             f"view is 1, a purchase 10, and 'none' leaves the rows out. Or pass {hint('event', 'none')}."
         )
     return dict(sorted(weights.items(), key=lambda entry: (entry[1] or 0, entry[0])))
+
+
+def is_usual(name: str) -> bool:
+    return any(name in " ".join(groups).split() for _, *groups in USUAL)
+
+
+def usual_weight(name: str, known: Mapping[str, float | None]) -> float | None:
+    """The weight that an update would give a new type beside the `known` ones. An unusual one weighs as a purchase."""
+    return type_weights([name], known, {}, "")[name] if is_usual(name) else PURCHASE
 
 
 def undoing_rules(weights: Mapping[str, float | None]) -> dict[str, tuple[int, float]]:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lightcf.data.texts import HashedRows, Texts
 from lightcf.errors import LightcfError
 
 TEXT = pa.large_string()
@@ -125,7 +126,7 @@ class Ids:
         return iter(self.text.to_pylist())
 
     def __contains__(self, name: object) -> bool:
-        return self._row(id_text(name)) >= 0
+        return self.row(id_text(name)) >= 0
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Ids) and self.text.equals(other.text))
@@ -136,7 +137,7 @@ class Ids:
     def rows(self, ids: object) -> np.ndarray:
         """The row of each id, or -1 where it is unknown."""
         if not isinstance(ids, Ids):
-            return np.array([self._row(name) for name in id_list(ids)], np.int32)
+            return np.array([self.row(name) for name in id_list(ids)], np.int32)
         rows = _positions(ids.text, self.text)
         if (rows < 0).any() and (self._respelled or ids._respelled):
             rows = np.where(rows < 0, _positions(ids._canonical_text(), self._canonical_text()), rows)
@@ -165,9 +166,22 @@ class Ids:
         is_new = self.rows(more) < 0
         return Ids(pa.concat_arrays([self.text, more.where(is_new).text])) if is_new.any() else self
 
-    def _row(self, name: str) -> int:
+    def row(self, name: str) -> int:
+        """The row of one id, or -1."""
         row = self._rows.get(name)
-        return self._rows.get(canonical(name), -1) if row is None else row
+        if row is None:
+            row = self._rows.get(canonical(name))
+        return -1 if row is None else row
+
+    def packed(self) -> dict[str, object]:
+        """The attributes of a copy for processes to share: it finds rows more slowly, but without a dict."""
+        rows = HashedRows.of(self.text, {name: row for row, name in self._respelled.items()})
+        return {"text": self.text, "_respelled": self._respelled, "_rows": rows}
+
+    @cached_property
+    def cells(self) -> Texts:
+        """`text`, for reading a few."""
+        return Texts(self.text)
 
     @cached_property
     def _rows(self) -> dict[str, int]:

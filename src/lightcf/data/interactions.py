@@ -22,6 +22,7 @@ from lightcf.data.ids import Ids, as_arrow, id_list
 from lightcf.data.ledger import Ledger
 from lightcf.data.normalising import normalised
 from lightcf.data.report import Report
+from lightcf.data.texts import Texts
 from lightcf.errors import LightcfError, whole_number
 
 
@@ -104,12 +105,18 @@ class Interactions:
 
     def damped(self, weights: np.ndarray) -> np.ndarray:
         """Return the strengths that these weights would have here."""
-        damped = np.log1p(weights / self._median_weight) / np.log(2)
+        damped = np.log1p(weights / self.median_weight) / np.log(2)
         return np.maximum(damped, 1e-12).astype(np.float32)  # a degree must not round to 0
 
     @cached_property
-    def _median_weight(self) -> np.float64:
+    def median_weight(self) -> np.float64:
+        """The weight of a usual liked pair."""
         return np.float64(np.median(self.matrix.data))
+
+    @property
+    def history_feedback(self) -> Feedback:
+        """The rules for a history's weights, which are in the units of `matrix`."""
+        return self.feedback if self.weighting == "rating" else Feedback("amount")
 
     @cached_property
     def graph(self) -> csr_array:
@@ -136,6 +143,11 @@ class Interactions:
     def item_roots(self) -> np.ndarray:
         """The square root of each item's sum in `graph`, kept above 0."""
         return np.sqrt(np.maximum(self.graph.sum(0), 1e-12))
+
+    @cached_property
+    def title_cells(self) -> Texts | None:
+        """`titles`, for reading a few."""
+        return None if self.titles is None else Texts(self.titles)
 
     @cached_property
     def attributes(self) -> Catalogue | None:

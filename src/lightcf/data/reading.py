@@ -1,7 +1,7 @@
 """From any source to `Interactions`."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from os import PathLike
@@ -15,9 +15,11 @@ from lightcf.data.feedback import interpret, just_above
 from lightcf.data.interactions import Interactions
 from lightcf.data.io.catalogue import read_catalogue
 from lightcf.data.io.sources import locate, read_events
+from lightcf.data.io.stores import read_store
 from lightcf.data.io.titles import read_titles
 from lightcf.data.options import ReadKeywords, ReadOptions, hint
 from lightcf.data.report import Report, counted
+from lightcf.data.store import is_store
 from lightcf.errors import LightcfError
 
 log = logging.getLogger("lightcf")
@@ -110,6 +112,9 @@ def _read_train(source: Any, options: ReadOptions) -> Interactions:
 
 
 def _read_part(source: Any, options: ReadOptions, train: Interactions | None) -> Interactions:
+    sources = source if isinstance(source, list | tuple) else [source]
+    if any(map(is_store, sources)):
+        return _read_with_stores(sources, options, train)
     if isinstance(source, Events):
         events, report = source, Report("the events")
     elif train is None:
@@ -126,6 +131,20 @@ def _read_part(source: Any, options: ReadOptions, train: Interactions | None) ->
             f"There are no liked pairs in {report.source}. {' '.join(report.notes())} Check the columns."
         )
     report.log()
+    return data
+
+
+def _read_with_stores(sources: Sequence[Any], options: ReadOptions, train: Interactions | None) -> Interactions:
+    logs = [each for each in sources if not is_store(each)]
+    data = _read_part(logs, options, train) if logs else None
+    for path in filter(is_store, sources):
+        earlier = train if data is None or (train is not None and data.feedback.weighting == "none") else data
+        posted = read_store(path, options, None if earlier is None else earlier.feedback)
+        posted.report.log()
+        data = posted if data is None else data.union(posted)
+    assert data is not None
+    if train is None and not len(data):
+        raise LightcfError(f"There are no liked pairs in {data.report.source}. Post some events first.")
     return data
 
 

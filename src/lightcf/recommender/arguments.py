@@ -16,6 +16,7 @@ from lightcf.data import Interactions
 from lightcf.data.event_types import type_name
 from lightcf.data.ids import Ids, id_list
 from lightcf.errors import LightcfError
+from lightcf.recommender.recent import Recent
 
 FILE_NAME = re.compile(r"\.(txt|csv|tsv)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 LATEST_SECOND = 1e11  # a larger number is in another unit
@@ -73,27 +74,28 @@ def separated(names: list[str], known: Ids) -> list[str]:
     return ids
 
 
-def history_events(
-    history: Any, data: Interactions, warn: bool
-) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
+def history_events(history: Any, data: Interactions, warn: bool) -> Recent:
     """A history's rows, and their weights and times in seconds if it has any."""
+    if isinstance(history, Recent):
+        return history
     if type(history) is not list or dict not in map(type, history):
-        return *history_rows(history, data.items, warn), None
+        return Recent(*history_rows(history, data.items, warn), None)
     events = [each if isinstance(each, dict) else {"item": each} for each in history]
     if wrong := [each for each in events if "item" not in each or each.keys() - {"item", "time", "event"}]:
         raise LightcfError(f"An event of a history has an item and, optionally, a time and an event, not {wrong[0]!r}.")
     rows = data.items.rows([id_list(each["item"])[0] for each in events])
-    times = np.array([_seconds(each.get("time")) for each in events])
+    times = np.array([seconds(each.get("time")) for each in events])
     if all(each.get("event") is None for each in events):
-        return rows, None, times
+        return Recent(rows, None, times)
     known = data.feedback.event_weights or {}
     types = [type_name(str(each.get("event"))) for each in events]
     if unknown := [name for name in types if name not in known]:
         raise LightcfError(f"The model does not know the event type {unknown[0]!r}. Its types are {list(known)}.")
-    return rows, np.array([known[name] or 0 for name in types], np.float32), times
+    return Recent(rows, np.array([known[name] or 0 for name in types], np.float32), times)
 
 
-def _seconds(time: Any) -> float:
+def seconds(time: Any) -> float:
+    """An event's time, from Unix seconds, a `datetime` or ISO text. It is NaN for None."""
     if time is None:
         return np.nan
     is_number = isinstance(time, Real) and not isinstance(time, bool)
@@ -102,7 +104,7 @@ def _seconds(time: Any) -> float:
     try:
         moment = datetime.fromisoformat(str(time))
     except ValueError:
-        raise LightcfError(f"A history's time is Unix seconds or such as 2024-01-31T12:00, not {time!r}.") from None
+        raise LightcfError(f"An event's time is Unix seconds or such as 2024-01-31T12:00, not {time!r}.") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 

@@ -1,13 +1,14 @@
 """From ranked row numbers to Arrow tables of the user's own ids."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
 from lightcf.data import Interactions
-from lightcf.data.ids import TAKE, as_arrow, repeated_text
+from lightcf.data.ids import TAKE, as_arrow, repeated_text, text_array
 from lightcf.recommender.rules.columns import column_name
 from lightcf.scorers.ranker import Lists
 
@@ -60,6 +61,26 @@ def list_table(data: Interactions, user: str | None, lists: Lists, shown: Shown 
     scores = as_arrow(lists.scores[0, :count])
     columns = item_columns(data, lists.items[0, :count], shown, score=scores, rank=ranks, fallback=fallback)
     return table({"user": repeated_text(user, count)} | columns)
+
+
+def named_table(data: Interactions, users: Sequence[str | None], lists: Lists, shown: Shown = None) -> pa.Table:
+    """The table for some users' lists, or for that of a history, whose user is None."""
+    if len(users) == 1:
+        return list_table(data, users[0], lists, shown)
+    return lists_table(data, text_array(cast(Sequence[str], users)), lists, shown)
+
+
+def list_rows(data: Interactions, user: str | None, lists: Lists) -> list[dict[str, Any]]:
+    """The rows of `list_table`, in a fraction of the time that they take through Arrow."""
+    ids, titles, fallback = data.items.cells, data.title_cells, bool(lists.fallback[0])
+    rows = []
+    for rank, (item, score) in enumerate(zip(lists.items[0].tolist(), lists.scores[0].tolist(), strict=True), 1):
+        if item < 0:
+            break
+        rows.append(row := {"user": user, "item": ids[item], "score": score, "rank": rank, "fallback": fallback})
+        if titles is not None:
+            row["title"] = titles[item]
+    return rows
 
 
 def neighbours_table(data: Interactions, items: np.ndarray, scores: np.ndarray, shown: Shown = None) -> pa.Table:

@@ -1,6 +1,7 @@
 """The fitted recommender: the user's own ids in, tables out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -18,14 +19,15 @@ from lightcf.evaluation import METRICS, Evaluation, Metric
 from lightcf.evaluation.metrics import named_metric
 from lightcf.evaluation.testing import evaluate
 from lightcf.recommender.arguments import history_events, user_ids
-from lightcf.recommender.listing import item_columns, list_table, lists_table, neighbours_table, shown_columns, table
+from lightcf.recommender.listing import item_columns, lists_table, named_table, neighbours_table, shown_columns, table
+from lightcf.recommender.recent import Recent
 from lightcf.recommender.record import EpochRecord, FitRecord
 from lightcf.recommender.rules import Rulebook, RuleKeywords
 from lightcf.recommender.rules.pairs import Pairs
 from lightcf.recommender.shop import Shop
 from lightcf.recommender.storage import read_model, write_model
 from lightcf.scorers import Query, Scorer, Temporal
-from lightcf.scorers.ranker import Ranker
+from lightcf.scorers.ranker import Lists, Ranker
 from lightcf.scorers.vectors import Vectors
 
 
@@ -101,25 +103,55 @@ class Recommender(Ranker):
         dict of item: weight, in the units of the training data. With `warn`, the `lightcf` logger reports a list of
         items of which most are unknown, and a value in a rule that no item has.
         """
+        shown = None if columns is None else shown_columns(self.data, columns)
+        return named_table(self.data, *self._lists(users, history, k, repeats, exclude_pairs, warn, rules), shown)
+
+    def _lists(
+        self,
+        users: Any,
+        history: Any,
+        k: int,
+        repeats: bool,
+        exclude_pairs: Any,
+        warn: bool,
+        rules: RuleKeywords,
+        recent: Mapping[str, Recent] = {},
+    ) -> tuple[Sequence[str | None], Lists]:
+        """Whom `recommend`'s lists are for, and the lists. A user's `recent` events come before any `history`."""
         if users is None and history is None:
             raise LightcfError("Say whom the list is for: pass users, a history, or one user and their fresh history.")
         names = [] if users is None else user_ids(users, self.data.users)
         barred = None if exclude_pairs is None else Pairs.of(exclude_pairs, self.data.items).barred(names)
-        shown = None if columns is None else shown_columns(self.data, columns)
+        rows = self.data.users.rows(names)
+
+        def one(place: int, past: Recent) -> Lists:
+            user, own = int(rows[place]) if names else -1, barred and (barred[0][place : place + 1], barred[1])
+            return self._rank_history(past.rows, past.weights, k, chosen, repeats, user, past.times, own)
+
         if history is not None:
             if users is not None and len(names) != 1:
                 raise LightcfError(f"A history belongs to one user, not {len(names):,}.")
             if barred and not names:
                 raise LightcfError("exclude_pairs names users, and a bare history has none. Pass its items as exclude.")
-            rows, weights, times = history_events(history, self.data, warn)
-            name, user = (names[0], int(self.data.users.rows(names)[0])) if names else (None, -1)
-            chosen = self.rulebook.rules(rows, warn, **rules)
-            lists = self._rank_history(rows, weights, k, chosen, repeats, user, times, barred)
-            return list_table(self.data, name, lists, shown)
-        lists = self._rank(self.data.users.rows(names), k, self.rulebook.rules(None, warn, **rules), repeats, barred)
-        if len(names) == 1:
-            return list_table(self.data, names[0], lists, shown)
-        return lists_table(self.data, text_array(names), lists, shown)
+            given = history_events(history, self.data, warn)
+            chosen = self.rulebook.rules(given.rows, warn, **rules)
+            return names or [None], one(0, given.after(recent.get(names[0]) if names else None, self.data))
+        chosen = self.rulebook.rules(None, warn, **rules)
+        if len(names) == 1 and names[0] in recent:
+            return names, one(0, recent[names[0]])
+        lists = self._rank(rows, k, chosen, repeats, barred)
+        for place, name in enumerate(names if recent else ()):
+            if name in recent:
+                lists.items[place], lists.scores[place], (lists.fallback[place],) = one(place, recent[name])
+        return names, lists
+
+    def withholding(self, items: np.ndarray) -> Recommender:
+        """Return the same model, whose lists never hold these rows of `data.items`. The two share their tables."""
+        model, allowed = copy(self), np.ones(len(self.data.items), bool)
+        allowed[items] = False
+        model.rulebook = self.rulebook.among(allowed)
+        model.shop = self.shop.under(model.rulebook)
+        return model
 
     def recommend_all(
         self,

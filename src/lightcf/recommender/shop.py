@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from copy import copy
 from threading import RLock
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -13,7 +14,7 @@ from lightcf.errors import LightcfError, UnknownId, whole_number
 from lightcf.kernels.threads import WORK_PER_THREAD, parallel_for
 from lightcf.recommender.arguments import item_rows, listed_ids, separated, unknown_items
 from lightcf.recommender.listing import item_columns, list_table, shown_columns, table
-from lightcf.recommender.rules import RuleKeywords
+from lightcf.recommender.rules import Rulebook, RuleKeywords
 from lightcf.recommender.rules.pairs import owned_items
 from lightcf.scorers import Filter, History, Query, Temporal
 from lightcf.scorers.query import NOBODY, Ranked
@@ -46,6 +47,12 @@ class Shop:
     def is_used(self) -> bool:
         """Whether it has made any table."""
         return bool(self._made)
+
+    def under(self, rulebook: Rulebook) -> Shop:
+        """Return a shop that shares these tables, and reads rules by another book."""
+        shop = copy(self)
+        shop._rulebook = rulebook
+        return shop
 
     def basket(self, items: Any, k: int, columns: Any, warn: bool, **rules: Unpack[RuleKeywords]) -> pa.Table:
         """Return the list for one cart."""

@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 
 from lightcf.data import Interactions
 from lightcf.data.events import Events, Labels
-from lightcf.data.feedback import Feedback
 from lightcf.data.ids import Ids, text_array
 from lightcf.errors import LightcfError, whole_number
 from lightcf.kernels.choosing import joined
@@ -108,8 +107,8 @@ class Ranker:
     def _weighted(self, rows: np.ndarray, weights: np.ndarray) -> History:
         """Weights mean what they did in training: a low rating is a dislike, and the rest are damped alike."""
         user = Labels(Ids(text_array([""])), np.zeros(len(rows), np.int32))
-        feedback = self.data.feedback if self.data.weighting == "rating" else Feedback("amount")
-        likes = Interactions.of(Events.of(user, Labels(self.data.items, rows), weights=weights), feedback).matrix
+        events = Events.of(user, Labels(self.data.items, rows), weights=weights)
+        likes = Interactions.of(events, self.data.history_feedback).matrix
         kept = self.liked[likes.indices]
         return History(likes.indices[kept].astype(np.int32), self.data.damped(likes.data[kept]))
 

@@ -4,10 +4,10 @@ from importlib.util import find_spec
 
 from lightcf.errors import LightcfError
 
-if not (find_spec("fastapi") and find_spec("uvicorn")):
-    raise LightcfError('Serving needs FastAPI and uvicorn. In the lightcf checkout, run: pip install ".[serve]"')
+if not all(map(find_spec, ("fastapi", "httptools", "prometheus_client", "uvicorn"))):
+    raise LightcfError('Serving needs an extra. In the lightcf checkout, run: pip install ".[serve]"')
 
 from lightcf.server.app import create_app
-from lightcf.server.listener import serve
+from lightcf.server.service import serve
 
 __all__ = ["create_app", "serve"]

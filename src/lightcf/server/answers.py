@@ -40,14 +40,23 @@ class Part(BaseModel):
     reason: str | None = Field(None, description="The part in words, from the time-aware model.")
 
 
+class Probe(BaseModel):
+    ok: bool
+
+
 class Health(BaseModel):
     file: str
+    id: str = Field(description="The start of the file's SHA-256 sum, as in the header Lightcf-Model.")
     model: str | None
     users: int
     items: int
+    data_end: datetime | None = Field(description="The time of the last event that it learned from, or null.")
+    written: datetime = Field(description="When its file was written.")
     loaded: datetime = Field(description="When the live model took over.")
     reloads: int = Field(description="How many replacements have taken over.")
     reload_error: str | None = Field(description="Why the file now on disk is not the live model, or null.")
+    unavailable: int = Field(description="How many of its items are listed as unavailable.")
+    unavailable_error: str | None = Field(description="Why the list now on disk is not the live one, or null.")
 
 
 class Refusal(BaseModel):

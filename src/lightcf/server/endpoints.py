@@ -1,14 +1,20 @@
 """The JSON endpoints. FastAPI runs those that are not `async` on a thread."""
 
-from typing import Any
+from typing import Any, cast
 
 from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from lightcf.data.ids import id_text
+from lightcf.data.store import Posted
 from lightcf.errors import LightcfError
+from lightcf.recommender.arguments import history_events
+from lightcf.recommender.listing import list_rows, named_table, shown_columns
 from lightcf.server import answers
 from lightcf.server.answers import json_response
+from lightcf.server.front import Endpoint
 from lightcf.server.live import LiveModel
+from lightcf.server.metrics import Route
 from lightcf.server.questions import (
     MAX_ROWS,
     Explain,
@@ -25,44 +31,61 @@ from lightcf.server.questions import (
 # Up to these sizes the work is too short to hold up other requests, and handing it to a thread would double it.
 QUICK_USERS = 4
 QUICK_IDS = 500
+FEW_ROWS = 100  # of one list, are made faster without Arrow
 
 
-def add_endpoints(app: FastAPI, live: LiveModel) -> None:
+def add_endpoints(app: FastAPI, live: LiveModel) -> dict[Route, Endpoint]:
+    """Add the endpoints, and return those that are worth calling directly."""
+
     def get(path: str, question: type[Question], row: Any) -> Any:
         return app.get(path, response_model=list[row], openapi_extra=query_schema(question))
 
     def post(path: str, question: type[Question], row: Any) -> Any:
         return app.post(path, response_model=list[row], openapi_extra=body_schema(question))
 
-    # Items arrive in lists, whose text never names a file. `warn` would put a request's ids in the log.
-    async def lists(asked: Recommend) -> Response:
-        def answer() -> Response:
-            return json_response(live.recommender.recommend(**vars(asked), warn=False).to_pylist())
+    async def lists(asked: Recommend, request: Request) -> Response:
+        model, rules = live.recommender, vars(asked).copy()
+        users, history, k, repeats, columns = map(rules.pop, ("users", "history", "k", "repeats", "columns"))
+        pairs, names = rules.pop("exclude_pairs", None), [id_text(user) for user in users or ()]
+        if len(names) * k > MAX_ROWS:
+            raise LightcfError(f"Users × k may be {MAX_ROWS:,}, not {len(names) * k:,}. Send fewer users at a time.")
 
-        users = len(asked.users) if asked.users else 1
-        if users * asked.k > MAX_ROWS:
-            raise LightcfError(f"Users × k may be {MAX_ROWS:,}, not {users * asked.k:,}. Send fewer users at a time.")
-        ids = users * asked.k + len(asked.history or ()) + len(asked.only or ()) + len(asked.exclude or ())
-        if isinstance(asked, RecommendBatch) and asked.exclude_pairs:
-            ids += sum(map(len, asked.exclude_pairs.values()))
-        quick = live.recommender.scorer.quick and users <= QUICK_USERS and ids <= QUICK_IDS
-        return answer() if quick else await run_in_threadpool(answer)
+        def answer(posted: list[list[Posted]] | None = None) -> Response:
+            events = zip(names, posted or map(live.posted, names), strict=True)
+            recent = {name: past for name, own in events if own and (past := live.recent(own))}
+            # Items arrive in lists, whose text never names a file. `warn` would put a request's ids in the log.
+            whom, found = model._lists(users, history, k, repeats, pairs, False, cast(Any, rules), recent)
+            request.scope["tally"] = len(whom), found.fallback.tolist().count(True), 0
+            if len(whom) == 1 and columns is None and k <= FEW_ROWS:
+                return json_response(list_rows(model.data, whom[0], found))
+            return json_response(named_table(model.data, whom, found, shown_columns(model.data, columns)).to_pylist())
+
+        ids = (len(names) or 1) * k + len(history or ()) + len(asked.only or ()) + len(asked.exclude or ())
+        ids += sum(map(len, pairs.values())) if pairs else 0
+        if model.scorer.quick and len(names) <= QUICK_USERS and ids <= QUICK_IDS:
+            posted = [live.posted(name, QUICK_IDS) for name in names]
+            if sum(map(len, posted)) < QUICK_IDS:
+                return answer(posted)
+        return await run_in_threadpool(answer)
 
     def neighbours(asked: Similar) -> Response:
         return json_response(live.recommender.similar(**vars(asked), warn=False).to_pylist())
 
     def parts(asked: Explain) -> Response:
-        return json_response(live.recommender.explain(**vars(asked), warn=False).to_pylist())
+        model, history = live.recommender, cast(Any, asked.history)
+        if asked.user is not None and (past := live.recent(live.posted(id_text(asked.user)))):
+            history = history_events(history or [], model.data, False).after(past, model.data)
+        return json_response(model.explain(asked.user, asked.item, history=history, warn=False).to_pylist())
 
     @get("/recommend", Recommend, answers.Recommendation)
     async def recommend(request: Request) -> Response:
         """The best items for users, or for a new user's history. An unknown user gets popular items."""
-        return await lists(from_query(Recommend, request))
+        return await lists(from_query(Recommend, request), request)
 
     @post("/recommend", RecommendBatch, answers.Recommendation)
     async def recommend_batch(request: Request) -> Response:
         """The same from a JSON body, for batches and long lists of items."""
-        return await lists(await from_body(RecommendBatch, request))
+        return await lists(await from_body(RecommendBatch, request), request)
 
     @get("/similar", Similar, answers.Neighbour)
     def similar(request: Request) -> Response:
@@ -84,16 +107,4 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> None:
         """The same from a JSON body, for long histories and those with times."""
         return await run_in_threadpool(parts, await from_body(Explain, request))
 
-    @app.get("/health")
-    async def health() -> answers.Health:
-        """Which model is live, and whether the last reload failed."""
-        recommender = live.recommender
-        return answers.Health(
-            file=str(live.path),
-            model=recommender.record.model,
-            users=len(recommender.data.users),
-            items=len(recommender.data.items),
-            loaded=live.loaded,
-            reloads=live.reloads,
-            reload_error=live.reload_error,
-        )
+    return {("GET", "/recommend"): recommend, ("POST", "/recommend"): recommend_batch}

@@ -5,12 +5,14 @@ from functools import lru_cache
 from hmac import compare_digest
 from ipaddress import ip_address
 
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Scope
 
 from lightcf.errors import LightcfError
 
-PUBLIC = re.compile(r"/(docs|openapi\.json|static/[\w.]+)?")  # the same for every model
+PROBES = "/livez", "/readyz"
+PAGES = re.compile(r"/(docs|openapi\.json|static/[\w.]+)?")  # the same for every model
 HEADERS = [
     (
         b"content-security-policy",
@@ -37,40 +39,44 @@ def check_token(token: str | None) -> None:
         raise LightcfError("A token must be printable ASCII, not empty and without spaces. Choose another.")
 
 
-class Guard:
-    """Refuses requests that may not ask. It is plain ASGI middleware: Starlette's costs more than a recommendation."""
+def is_public(path: str) -> bool:
+    return path in PROBES or bool(PAGES.fullmatch(path))
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self.app, self.token = app, token
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *HEADERS]
-            await send(message)
-
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal or self.app)(scope, receive, send_with_headers)
-
-    def _refusal(self, scope: Scope) -> Response | None:
-        headers = dict(scope["headers"])
-        if self.token is None:
-            if _is_local(scope, headers.get(b"host", b"").decode("latin-1")):
-                return None
-            return JSONResponse({"detail": "Only localhost is served. To use another name, serve with a token."}, 403)
-        scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
-        authorised = scheme.lower() == b"bearer" and compare_digest(given, self.token.encode())
-        if authorised or PUBLIC.fullmatch(scope["path"].removeprefix(scope.get("root_path", ""))):
+def refusal(scope: Scope, path: str, token: str | None) -> Response | None:
+    """Return the answer to a request that may not ask."""
+    if path in PROBES:
+        return None
+    headers = dict(scope["headers"])
+    if token is None:
+        if _is_local(headers.get(b"host", b""), *scope.get("server") or ("", None)):
             return None
-        detail = "The token is missing or wrong. Send the header 'Authorization: Bearer TOKEN'."
-        return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+        return JSONResponse({"detail": "Only localhost is served. To use another name, serve with a token."}, 403)
+    scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+    if (scheme.lower() == b"bearer" and compare_digest(given, token.encode())) or is_public(path):
+        return None
+    detail = "The token is missing or wrong. Send the header 'Authorization: Bearer TOKEN'."
+    return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
 
 
-def _is_local(scope: Scope, host_header: str) -> bool:
+def foreign_page(request: Request) -> Response | None:
+    """Return the answer to a write from another site's page, which a browser lets post to loopback.
+
+    It does not let one send an `Authorization` header.
+    """
+    headers = request.headers
+    own = f"http://{headers.get('host')}"
+    is_own = headers.get("origin", own) == own and headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+    if is_own or headers.get("authorization", "").lower().startswith("bearer "):
+        return None
+    return JSONResponse({"detail": "Another site's page may not post events. Post them from your backend."}, 403)
+
+
+@lru_cache(64)
+def _is_local(host_header: bytes, address: str, port: int | None) -> bool:
     """Whether both the Host header and the listening address are loopback.
 
     The first keeps out a web page whose domain resolves to loopback. The second guards an app on an open interface.
     """
-    name = re.sub(r":\d+$", "", host_header).strip("[]")
-    address, port = scope.get("server") or ("", None)  # a Unix socket has no port
-    return is_loopback(name) and (port is None or is_loopback(address))
+    name = re.sub(r":\d+$", "", host_header.decode("latin-1")).strip("[]")
+    return is_loopback(name) and (port is None or is_loopback(address))  # a Unix socket has no port

@@ -1,44 +1,22 @@
-"""Listening on a port."""
+"""Listening on a port, in one process."""
 
-import logging
 import socket
-from os import PathLike
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from lightcf.errors import LightcfError, whole_number
-from lightcf.server.app import create_app
-from lightcf.server.guard import is_loopback
 
-log = logging.getLogger("lightcf")
-
-
-def serve(model: str | PathLike[str], *, host: str = "127.0.0.1", port: int = 8000, token: str | None = None) -> None:
-    """Serve a model file over HTTP until interrupted, as `lightcf serve` does.
-
-    Args:
-        model: The model file. It is reloaded when it is replaced.
-        host: The address to listen on. Any but loopback needs a token.
-        port: The port, or 0 for any free one.
-        token: The bearer token that requests for data must send.
-    """
-    if token is None and not is_loopback(host):
-        raise LightcfError(
-            f"Answers reveal what users liked, so listening on {host!r} needs a token. "
-            "Set LIGHTCF_TOKEN to a long random text, or pass --token."
-        )
-    app = create_app(model, token=token)
-    with listen(host, port) as listener:
-        name = f"[{host}]" if ":" in host else host
-        log.info("Serving %s at http://%s:%d (Ctrl-C stops).", model, name, listener.getsockname()[1])
-        http_server(app).run([listener])
+GRACE_SECONDS = 10  # for the requests under way when it stops
+MAX_HEAD_BYTES = 128 << 10
+BACKLOG = 2048
 
 
 def listen(host: str, port: int) -> socket.socket:
-    address = host, whole_number("port", port, 0, 65535)
+    address, family = (host, whole_number("port", port, 0, 65535)), socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(address, family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(address, family=family, backlog=BACKLOG)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise LightcfError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host.") from None
@@ -47,6 +25,50 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def http_server(app: FastAPI) -> uvicorn.Server:
-    """Return a server for the application. It keeps no access log, because addresses hold ids and histories."""
-    return uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=10))
+class Protocol(HttpToolsProtocol):
+    """httptools would collect a request's headers without end, before any token is asked for."""
+
+    head_bytes: int | None = None  # while a request's head is incomplete
+
+    def on_message_begin(self) -> None:
+        self.head_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self.head_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes | memoryview) -> None:
+        if self.head_bytes is not None:
+            self.head_bytes += len(data)
+            if self.head_bytes > MAX_HEAD_BYTES:
+                return self.send_400_response("The headers are too large.")
+        super().data_received(data)
+
+
+class HttpServer(uvicorn.Server):
+    """Serves an application. Told to stop, it fails its readiness probe but answers on for `drain` seconds.
+
+    uvicorn's access log and its WebSocket log would hold the query, with its ids, so both are off.
+    """
+
+    def __init__(self, app: FastAPI, drain: int = 0) -> None:
+        config = uvicorn.Config(
+            app,
+            http=Protocol,
+            ws="none",
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            backlog=BACKLOG,
+            timeout_lame_duck=drain,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
+        super().__init__(config)
+        self._state = app.state
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if live := getattr(self._state, "live", None):
+            live.is_draining = True
+        await super().shutdown(sockets)

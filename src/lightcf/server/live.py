@@ -1,97 +1,99 @@
-"""Following a model file as it is replaced."""
+"""What a process answers from: the live model, and the events that were posted since it was made."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
-from threading import Event, Thread
+from functools import cached_property
 
-from lightcf.errors import LightcfError
-from lightcf.recommender import Recommender, load
-from lightcf.util.machine import release_memory
+import numpy as np
 
-WARMED_EVENTS = 1_000_000
+from lightcf.data.ids import canonical
+from lightcf.data.store import EventStore, Posted
+from lightcf.recommender import Recommender
+from lightcf.recommender.recent import Recent
 
-log = logging.getLogger("lightcf")
+
+@dataclass(frozen=True)
+class Status:
+    """What is known of the live model besides its arrays. `answers.Health` describes the fields."""
+
+    file: str
+    id: str
+    written: datetime
+    last_time: float  # of its events, in seconds; -inf if none has one
+    loaded: datetime
+    reloads: int = 0
+    reload_error: str | None = None
+    unavailable_error: str | None = None
+
+    @property
+    def data_end(self) -> datetime | None:
+        try:
+            return datetime.fromtimestamp(self.last_time, UTC)
+        except OverflowError, ValueError, OSError:
+            return None
+
+
+@dataclass(frozen=True, eq=False)
+class Served:
+    """A `model` with its status and the rows of the `unavailable` items. Any change makes a new one."""
+
+    model: Recommender
+    status: Status
+    unavailable: np.ndarray
+
+    @cached_property
+    def recommender(self) -> Recommender:
+        return self.model.withholding(self.unavailable) if len(self.unavailable) else self.model
+
+    @cached_property
+    def headers(self) -> list[tuple[bytes, bytes]]:
+        """They tell a client which model answered."""
+        headers = [(b"lightcf-model", self.status.id.encode())]
+        if end := self.status.data_end:
+            headers.append((b"lightcf-data-end", end.isoformat().replace("+00:00", "Z").encode()))
+        return headers
+
+    def spelling(self, user: str) -> str | None:
+        """Return the id under which a user's events are kept, or None if the user was erased."""
+        data = self.model.data
+        if (row := data.users.row(user)) >= 0 and data.users.cells[row] == user:
+            return user
+        if data.ledger.removed and data.ledger.was_removed("user", user):
+            return None
+        return data.users.cells[row] if row >= 0 else canonical(user)
 
 
 class LiveModel:
-    """The last good model at `path`. A request reads `recommender` once, so a swap never changes it midway."""
+    """A request keeps the model that was live when it came, so a swap never changes it midway.
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.reloads = path, 0
-        self.reload_error: str | None = None
-        self._tried = self._latest = _stamp(path)
-        self._load()
+    Attributes:
+        latest: What the next request gets.
+        pinned: What the request under way has.
+        store: The posted events.
+        is_draining: Whether the process is about to stop.
+    """
 
-    def poll(self) -> None:
-        """Load the file if it changed and has then stood still since the last poll, as a copy under way does not."""
-        previous, self._latest = self._latest, _stamp(self.path)
-        if self._latest != previous or self._latest == self._tried:
-            return
-        self._tried = self._latest
-        try:
-            self._load(self.recommender.shop.is_used)
-        except Exception as error:  # whatever is wrong with the new file, the old model must go on
-            self.reload_error = str(error) or type(error).__name__
-            log.warning("Still serving the previous model. %s", self.reload_error)
-        else:
-            self.reloads, self.reload_error = self.reloads + 1, None
-            log.info("Now serving the new %s: %r.", self.path, self.recommender)
-        release_memory()
+    def __init__(self, served: Served, store: EventStore) -> None:
+        self.latest, self.store, self.is_draining = served, store, False
+        self.pinned = ContextVar[Served | None]("served", default=None)
 
-    @contextmanager
-    def watching(self, poll_seconds: float) -> Iterator[None]:
-        stop = Event()
+    @property
+    def served(self) -> Served:
+        return self.pinned.get() or self.latest
 
-        def watch() -> None:
-            while not stop.wait(poll_seconds):
-                self.poll()
+    @property
+    def recommender(self) -> Recommender:
+        return self.served.recommender
 
-        watcher = Thread(target=watch, name="lightcf-reload", daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            watcher.join()
+    def posted(self, user: str, most: int = -1) -> list[Posted]:
+        """Return a user's events in the store, oldest first."""
+        return [] if (name := self.served.spelling(user)) is None else self.store.of_user(name, most)
 
-    def _load(self, shop_is_used: bool = False) -> None:
-        recommender = load(self.path)
-        _warm(recommender)
-        # On a large log the tables take seconds and much memory, so they wait until somebody asks.
-        if shop_is_used or len(recommender.data.events) <= WARMED_EVENTS:
-            _warm_shop(recommender)
-        self.recommender, self.loaded = recommender, datetime.now(UTC)
+    def recent(self, posted: list[Posted]) -> Recent | None:
+        """Return those of a user's events that the model lacks, as a history."""
+        return Recent.of(posted, self.served.model.data, self.served.status.last_time) if posted else None
 
-
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _warm(recommender: Recommender) -> None:
-    """Ask each kind of question once, so that no request waits for a kernel or an index."""
-    user = recommender.data.users.text[int(recommender.personal.argmax())].as_py()
-    item = recommender.data.items.text[int(recommender.liked.argmax())].as_py()
-    recommender.recommend(user)
-    recommender.recommend(history=[item])
-    recommender.recommend(history=[])
-    with suppress(LightcfError):  # not every model answers these
-        recommender.similar(item)
-    with suppress(LightcfError):
-        recommender.explain(user, item)
-    if catalogue := recommender.data.attributes:
-        for name in (name for name, kind in catalogue.kinds.items() if kind not in ("text", "label", "vector")):
-            recommender.recommend(user, boost={"where": {name: {"same_as": item}}, "factor": 2})
-        recommender.recommend(user, diversity=0.5, exclude_pairs={user: [item]})
-
-
-def _warm_shop(recommender: Recommender) -> None:
-    item = recommender.data.items.text[int(recommender.liked.argmax())].as_py()
-    recommender.basket([item])
-    recommender.audience([item])
+    def erase(self) -> bool:
+        """Delete the events of the users whom the model has erased, and return whether that worked."""
+        return self.store.erase(self.latest.model.data)

@@ -12,11 +12,11 @@ from lightcf.server import answers
 from lightcf.server.answers import json_response
 from lightcf.server.live import LiveModel
 from lightcf.server.page_facts import describe_items, describe_model, describe_user, facts_of, named_item
-from lightcf.server.questions import MAX_K, IdList, Length, Question, from_body, from_query, query_schema
+from lightcf.server.questions import MAX_K, IdList, Length, Question, Word, from_body, from_query, query_schema
 
 
 class Liked(Question):
-    user: str = Field(description="The user's id.")
+    user: Word = Field(description="The user's id.")
     k: Length = 100
 
 
@@ -33,10 +33,14 @@ def add_page_endpoints(app: FastAPI, live: LiveModel) -> None:
     def get(path: str, question: type[Question], row: Any) -> Any:
         return app.get(path, response_model=list[row], openapi_extra=query_schema(question))
 
+    def user_of(request: Request) -> dict[str, Any]:
+        asked = from_query(Liked, request)
+        return describe_user(live.recommender.data, asked.user, asked.k, live.recent(live.posted(asked.user)))
+
     @get("/history", Liked, answers.Item)
     def history(request: Request) -> Response:
         """What a user liked: latest first, or heaviest first where the data had no times."""
-        past = describe_user(live.recommender.data, **vars(from_query(Liked, request)))["past"]
+        past = user_of(request)["past"]
         return json_response([{name: row[name] for name in ("item", "title") if name in row} for row in past])
 
     @get("/users", Search, answers.User)
@@ -63,7 +67,7 @@ def add_page_endpoints(app: FastAPI, live: LiveModel) -> None:
 
     @app.get("/page/user", include_in_schema=False)
     def page_user(request: Request) -> Response:
-        return json_response(describe_user(live.recommender.data, **vars(from_query(Liked, request))))
+        return json_response(user_of(request))
 
     @app.post("/page/items", include_in_schema=False)
     async def page_items(request: Request) -> Response:

@@ -13,6 +13,7 @@ from lightcf.data import Interactions
 from lightcf.data.horizons import last_time
 from lightcf.errors import UnknownId
 from lightcf.recommender import Recommender
+from lightcf.recommender.recent import Recent
 from lightcf.server.search import Finder
 
 MOST_VALUES = 200  # of a column, offered for rules
@@ -92,23 +93,28 @@ def describe_model(model: Recommender) -> dict[str, Any]:
     }
 
 
-def describe_user(data: Interactions, user: str, k: int) -> dict[str, Any]:
-    """The id as the model spells it, and up to `k` liked items: latest first, or heaviest first without times."""
-    row = data.users.rows([user])[0]
-    if row < 0:
+def describe_user(data: Interactions, user: str, k: int, recent: Recent | None = None) -> dict[str, Any]:
+    """The id as the model spells it, and up to `k` liked items: latest first, or heaviest first without times.
+
+    The likes among the `recent` events come first.
+    """
+    row = data.users.row(user)
+    if row < 0 and recent is None:
         raise UnknownId(f"The model has no user {user!r}. Look for the id at /users.")
-    own = slice(*data.matrix.indptr[row : row + 2])
-    places = own.start + np.argsort(-(data.matrix.data if data.times is None else data.times)[own], kind="stable")[:k]
-    past = [
+    fresh = np.empty(0, np.int32) if recent is None else recent.liked(data)
+    own = slice(0, 0) if row < 0 else slice(*data.matrix.indptr[row : row + 2])
+    places = own.start + np.argsort(-(data.matrix.data if data.times is None else data.times)[own], kind="stable")
+    places = places[~np.isin(data.matrix.indices[places], fresh)]
+    past = [{"weight": None, "time": None} | named_item(data, item) for item in fresh[:k].tolist()]
+    past += [
         {"weight": float(data.matrix.data[place]), "time": None if data.times is None else float(data.times[place])}
         | named_item(data, data.matrix.indices[place])
-        for place in places
+        for place in places[: k - len(past)]
     ]
-    disliked = int(data.disliked.indptr[row + 1] - data.disliked.indptr[row])
     return {
-        "user": data.users.text[row].as_py(),
-        "liked": int(own.stop - own.start),
-        "disliked": disliked,
+        "user": user if row < 0 else data.users.cells[row],
+        "liked": len(fresh) + len(places),
+        "disliked": 0 if row < 0 else int(data.disliked.indptr[row + 1] - data.disliked.indptr[row]),
         "past": past,
     }
 

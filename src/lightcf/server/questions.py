@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from typing import Annotated, Any, NotRequired, TypedDict
+from urllib.parse import unquote_plus
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -28,13 +29,23 @@ MAX_RULES = 32  # tests, or columns
 MAX_CAPS = 4
 MAX_BOOSTS = 6  # each may double the number of searches
 MAX_RULE_BYTES = 16 << 10  # of the tests, the boosts or the caps, as JSON
+MAX_ID = 512  # characters; an answer repeats a user's id in each of its rows
+MAX_EVENTS = 10_000
+MAX_WEIGHT = 1e12
 
 _TEXT_OR_NUMBER = core_schema.union_schema(
-    [core_schema.str_schema(), core_schema.int_schema(), core_schema.float_schema()],
+    [
+        core_schema.str_schema(max_length=MAX_ID),
+        core_schema.int_schema(ge=-(10**100), le=10**100, strict=True),
+        core_schema.float_schema(ge=-1e100, le=1e100, strict=True),
+    ],
     custom_error_type="id_type",
-    custom_error_message="An id should be text or a number",
+    custom_error_message=f"An id should be text or a number, of at most {MAX_ID} characters",
 )
-Id = Annotated[Any, GetPydanticSchema(lambda *_: _TEXT_OR_NUMBER)]  # one message, where a plain union gives three
+_ID_SCHEMA = WithJsonSchema({"anyOf": [{"type": "string", "maxLength": MAX_ID}, {"type": "number"}]})
+# One message, where a plain union gives three.
+Id = Annotated[Any, GetPydanticSchema(lambda *_: _TEXT_OR_NUMBER), _ID_SCHEMA]
+Word = Annotated[str, Field(max_length=MAX_ID)]
 IdList = Annotated[list[Id], Field(fail_fast=True)]
 Length = Annotated[int, Field(ge=1, le=MAX_K, description="Length of each list.")]
 
@@ -44,8 +55,8 @@ class Click(TypedDict):
     """An item of a history, with its time (Unix seconds or ISO text) and its type of event."""
 
     item: Id
-    time: NotRequired[float | str | None]
-    event: NotRequired[str | None]
+    time: NotRequired[float | Word | None]
+    event: NotRequired[Word | None]
 
 
 Entry = Annotated[
@@ -91,7 +102,7 @@ class Choice(Question):
         None, description="The most items of a list that may share a value, such as category=2."
     )
     diversity: float | None = Field(None, ge=0, le=1, description="How much to prefer items unlike earlier ones.")
-    columns: list[str] | None = Field(None, max_length=MAX_RULES, description="Catalogue columns to return too.")
+    columns: list[Word] | None = Field(None, max_length=MAX_RULES, description="Catalogue columns to return too.")
 
 
 class Recommend(Choice):
@@ -101,7 +112,7 @@ class Recommend(Choice):
 
 
 class RecommendBatch(Recommend):
-    exclude_pairs: dict[str, IdList] | None = Field(
+    exclude_pairs: dict[Word, IdList] | None = Field(
         None, max_length=MAX_USERS, description="For each user's id, the items that they must not get."
     )
 
@@ -120,19 +131,28 @@ class Explain(Question):
 LIST_PARAMETERS = {"users": "user", "items": "item", "columns": "column"} | {
     name: name for name in ("history", "only", "exclude", "where", "boost", "max_per", "only_users", "exclude_users")
 }
+LIST_FIELDS = {parameter: field for field, parameter in LIST_PARAMETERS.items()}
+
+
+class TooLarge(LightcfError):
+    """A body that is over the limit."""
 
 
 def from_query[Asked: Question](kind: type[Asked], request: Request) -> Asked:
     """Parse and check a query string. FastAPI's own parsing would take a good part of a recommendation's time."""
-    values: dict[str, Any] = dict(request.query_params.multi_items())
-    for field, parameter in LIST_PARAMETERS.items():
-        if parameter in values and field in kind.model_fields:
-            del values[parameter]
-            values[field] = request.query_params.getlist(parameter)
+    values: dict[str, Any] = {}
+    for pair in filter(None, request.scope["query_string"].decode("latin-1").split("&")):
+        name, _, value = map(unquote_plus, pair.partition("=")) if "%" in pair or "+" in pair else pair.partition("=")
+        if (field := LIST_FIELDS.get(name)) in kind.__pydantic_fields__:
+            values.setdefault(f"{field}", []).append(value)
+        elif name in LIST_PARAMETERS and name in kind.__pydantic_fields__:
+            raise LightcfError(f"In a query, repeat {LIST_PARAMETERS[name]} in place of {name}. See /docs.")
+        else:
+            values[name] = value
     return kind.model_validate(values)
 
 
-async def from_body[Asked: Question](kind: type[Asked], request: Request) -> Asked:
+async def from_body[Asked: BaseModel](kind: type[Asked], request: Request) -> Asked:
     body = bytearray()
     _check_size(int(request.headers.get("content-length", 0)))
     async for chunk in request.stream():
@@ -143,12 +163,12 @@ async def from_body[Asked: Question](kind: type[Asked], request: Request) -> Ask
 
 def _check_size(size: int) -> None:
     if size > MAX_BODY_BYTES:
-        raise HTTPException(413, f"A body may hold {MAX_BODY_BYTES:,} bytes. Send fewer ids at a time.")
+        raise TooLarge(f"A body may hold {MAX_BODY_BYTES:,} bytes. Send fewer ids at a time.")
 
 
 def query_schema(kind: type[Question]) -> dict[str, Any]:
     """What `from_query` reads, for OpenAPI."""
-    schema = kind.model_json_schema()
+    schema, ids = _schema(kind), {"type": "array", "items": {"type": "string"}}
     return {
         "parameters": [
             {
@@ -156,13 +176,28 @@ def query_schema(kind: type[Question]) -> dict[str, Any]:
                 "in": "query",
                 "required": name in schema.get("required", ()),
                 "description": field["description"],
-                "schema": {"type": "array", "items": {"type": "string"}} if name in LIST_PARAMETERS else field,
+                "schema": ids if name in LIST_PARAMETERS else field,
             }
             for name, field in schema["properties"].items()
         ]
     }
 
 
-def body_schema(kind: type[Question]) -> dict[str, Any]:
+def body_schema(kind: type[BaseModel]) -> dict[str, Any]:
     """What `from_body` reads, for OpenAPI."""
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": kind.model_json_schema()}}}}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": _schema(kind)}}}}
+
+
+def _schema(kind: type[BaseModel]) -> dict[str, Any]:
+    """The schema with its definitions written out, since a reference to one would lead nowhere in OpenAPI."""
+    schema = kind.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def whole(part: Any) -> Any:
+        if not isinstance(part, dict):
+            return list(map(whole, part)) if isinstance(part, list) else part
+        if "$ref" in part:
+            return whole(definitions[part["$ref"].rpartition("/")[2]])
+        return {name: whole(value) for name, value in part.items()}
+
+    return whole(schema)

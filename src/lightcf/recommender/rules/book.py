@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Hashable
+from copy import copy
 from functools import cached_property, reduce
 from numbers import Real
 from typing import Any, TypedDict
@@ -57,9 +58,18 @@ class Rulebook:
     """Reads the rules of the questions to one model. Threads may share it."""
 
     def __init__(self, data: Interactions, scorer: Scorer, liked: np.ndarray) -> None:
-        self._data, self._scorer, self._plain = data, scorer, Rules(liked)
-        items = len(liked)
+        self._data, self._scorer = data, scorer
         self._columns, self._conditions = _Cache(REMEMBERED), _Cache(REMEMBERED)
+        self._allow(liked)
+
+    def among(self, allowed: np.ndarray) -> Rulebook:
+        """Return a rulebook whose lists hold only those of this one's items that the mask marks."""
+        book = copy(self)
+        book._allow(steady(self._plain.allowed & allowed))
+        return book
+
+    def _allow(self, allowed: np.ndarray) -> None:
+        self._plain, items = Rules(allowed), len(allowed)
         self._masks, self._boosts, self._caps = (_Cache(REMEMBERED_BYTES // (size * items)) for size in (1, 12, 12))
 
     def rules(

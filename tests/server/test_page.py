@@ -55,8 +55,8 @@ def pictures():
 @pytest.fixture(scope="module")
 def films(pictures, tmp_path_factory):
     """A time-aware model and its file. Users keep to one of three genres, and `fan` liked 1,100 films."""
-    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("page")
-    pasts = {str(user): user % 3 + 3 * rng.choice(30, 8, replace=False) for user in range(150)}
+    rng, file = np.random.default_rng(0), tmp_path_factory.mktemp("page") / "films.safetensors"
+    pasts = {str(user): user % 3 + 3 * rng.choice(30, 8, replace=False) for user in range(24)}
     pasts |= {MARKUP_USER: range(5), "fan": range(1100), "rest": range(1100, 1200)}
     pairs = [(user, ITEMS[item]) for user, past in pasts.items() for item in past]
     times = [1.7e9 + (n if user == "fan" else rng.integers(1e7)) for n, (user, _) in enumerate(pairs)]
@@ -65,7 +65,11 @@ def films(pictures, tmp_path_factory):
     links[0], links[2] = "javascript:alert(3)", links[2] + "missing"
     genres, prices = ["drama", "comedy", "<i>noir</i>"] * 400, [n % 40 + 0.5 for n in range(len(ITEMS))]
     items = pa.table({"item": ITEMS, "title": TITLES, "genre": genres, "price": prices, "poster": links})
-    return lightcf.fit(log, items=items, out=folder / "films.safetensors", progress=False), folder / "films.safetensors"
+    model = lightcf.fit(log, items=items, threads=1, progress=False)  # on a busy machine, more threads cost tenfold
+    # With so few users the fit is quick, but measures nothing.
+    model.record.validation, model.record.popularity = {"recall@20": 0.3}, {"recall@20": 0.12}
+    model.save(file)
+    return model, file
 
 
 @contextmanager
@@ -274,6 +278,13 @@ def test_pictures_come_only_from_web_links_and_get_no_referrer(visit, page, pict
     expect(page.locator(".chosen img")).to_have_count(1)
     expect(page.locator(".chosen img")).to_have_js_property("naturalWidth", 9)
     assert set(pictures.referrers) == {None}
+
+
+def test_the_model_is_described_and_scored(visit, page):
+    visit("model")
+    expect(page.locator(".verdict")).to_contain_text("2.5 times")
+    expect(page.locator(".chart li")).to_have_text(["This model30.0%", "Best sellers12.0%"])
+    expect(page.locator("#about")).to_contain_text("0.5 to 39.5")
 
 
 @pytest.mark.parametrize(("scheme", "screen"), [("light", DESKTOP), ("dark", PHONE)])

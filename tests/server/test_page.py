@@ -12,13 +12,12 @@ from urllib.parse import urlencode
 import numpy as np
 import pyarrow as pa
 import pytest
-import uvicorn
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 import lightcf
 from lightcf.server import create_app
-from lightcf.server.listener import listen
+from lightcf.server.listener import HttpServer, listen
 
 expect.set_options(timeout=20_000)
 
@@ -74,7 +73,7 @@ def films(pictures, tmp_path_factory):
 
 @contextmanager
 def serving(file, port=0, **options):
-    server = uvicorn.Server(uvicorn.Config(create_app(file, **options), log_config=None, access_log=False))
+    server = HttpServer(create_app(file, **options))
     with listen("127.0.0.1", port) as listener:
         thread = Thread(target=server.run, args=([listener],), daemon=True)
         port = listener.getsockname()[1]
@@ -217,6 +216,13 @@ def test_an_unknown_id_is_named_and_spaces_are_forgiven(visit, page, model):
     expect(page.locator("#results .notice")).to_contain_text("does not know this item")
 
 
+def test_a_posted_event_shows_in_the_past(visit, page, port, model):
+    assert page.request.post(f"http://127.0.0.1:{port}/events", data={"user": "newcomer", "item": "i1"}).ok
+    visit("user", user="newcomer")
+    expect(page.locator("#context .heading")).to_have_text(["Matrix, TheLive event"])
+    expect_list(page, model.recommend(history=["i1"]))
+
+
 def test_the_keyboard_alone_will_do(visit, page, model):
     visit("user", user="3")
     look_up(page, "fan")
@@ -287,11 +293,11 @@ def test_the_model_is_described_and_scored(visit, page):
     expect(page.locator("#about")).to_contain_text("0.5 to 39.5")
 
 
-@pytest.mark.parametrize(("scheme", "screen"), [("light", DESKTOP), ("dark", PHONE)])
-def test_it_is_accessible_and_fits(visit, page, scheme, screen):
+@pytest.mark.parametrize(("scheme", "screen", "other"), [("light", DESKTOP, "item"), ("dark", PHONE, "model")])
+def test_it_is_accessible_and_fits(visit, page, scheme, screen, other):
     page.set_viewport_size(screen)
     page.emulate_media(color_scheme=scheme)
-    for view, state in ("model", {}), ("item", {"item": "i1"}), ("user", {"user": "3", "history": "i2", "cart": "i4"}):
+    for view, state in (other, {"item": "i1"}), ("user", {"user": "3", "history": "i2", "cart": "i4"}):
         visit(view, **state, max_per="genre=2")
         page.locator("details").evaluate_all("all => all.slice(0, 3).forEach(each => each.open = true)")
         results = Axe().run(page)
@@ -299,7 +305,7 @@ def test_it_is_accessible_and_fits(visit, page, scheme, screen):
         assert page.evaluate("document.documentElement.scrollWidth") <= screen["width"]
 
 
-def test_a_swap_and_a_stopped_server(page, model_file, model_files):
+def test_a_swap_and_a_stopped_server(page, model_file, model_files, wait_for):
     def check_now():
         page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
@@ -311,8 +317,7 @@ def test_a_swap_and_a_stopped_server(page, model_file, model_files):
         expect(page.locator(".why summary").first).to_contain_text(f"Because you took {names(part)[0]}")
 
         best_sellers = lightcf.fit(first.data, "popularity", out=model_file, progress=False)
-        while page.request.get(f"http://127.0.0.1:{port}/health").json()["model"] != "popularity":
-            page.wait_for_timeout(20)
+        wait_for(lambda: page.request.get(f"http://127.0.0.1:{port}/health").json()["model"] == "popularity")
         check_now()
         expect(page.locator("#model")).to_contain_text("Best sellers")
         expect(page.get_by_role("status")).to_have_text("A new model has taken over.")

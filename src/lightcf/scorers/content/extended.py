@@ -70,7 +70,9 @@ class Extended(Scorer):
 
     def explain(self, query: Query, item: int) -> tuple[np.ndarray, float]:
         asked = Query(self.known, query.users)
-        items, shares = self.content.among_known(np.array([item]), np.array([UNTRIED if item >= self.content.known else 1]))
+        items, shares = self.content.among_known(
+            np.array([item]), np.array([UNTRIED if item >= self.content.known else 1])
+        )
         parts, rest = np.zeros(len(asked.only_history().items)), 0.0
         for each, share in zip(items.tolist(), shares.tolist(), strict=True):
             own = self.base.explain(asked, each)

@@ -108,6 +108,8 @@ export function about(_, model, health) {
     ["Model", [model.model, model.members.join(" + ")].filter(Boolean).join(", built on ")],
     ...(model.period ? [["Log", model.period.map(day).join(" to ")]] : []),
     ["File", health.file],
+    ["Id", health.id],
+    ...(health.unavailable ? [["Unavailable", count(health.unavailable, "item")]] : []),
     ["Live since", new Date(health.loaded).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })],
   ];
   const settings = Object.entries(model.settings).filter(([, value]) => value !== null);

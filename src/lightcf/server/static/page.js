@@ -18,12 +18,10 @@ const last = {}; // the subjects that the User and Item tabs return to
 let model, health, shown;
 let swapped = 0; // when another model took over
 
-const identity = (health) => health?.id ?? health?.loaded;
-
 // Returns whether another model has taken over.
 async function checkModel() {
   const now = await get("health");
-  const isNew = identity(now) !== identity(health);
+  const isNew = now.id !== health?.id;
   if (isNew) {
     model = await get("page/model");
     useColumns(model);

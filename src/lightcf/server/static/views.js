@@ -39,7 +39,11 @@ async function chosen(state, name, heading, empty = "") {
 
 function past(known, model) {
   const weight = (value) => (model.weighting === "rating" ? `rated ${number(value)}` : "");
-  const row = (card) => itemRow(card, card.time == null ? {} : { notes: [day(card.time), weight(card.weight)] });
+  const row = (card) =>
+    itemRow(card, {
+      ...(card.time !== null && { notes: [day(card.time), weight(card.weight)] }),
+      badges: [card.weight === null && "Live event"],
+    });
   const load = async (k) => {
     const cards = await described((k === PAST ? known : await get("page/user", { user: known.user, k })).past);
     const order = `${model.period ? "Latest" : "Top"} ${cards.length} of ${known.liked.toLocaleString("en")}`;

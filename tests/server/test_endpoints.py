@@ -1,10 +1,14 @@
 """The endpoints give what the Python API gives, and refuse the rest clearly."""
 
+import asyncio
 import mimetypes
 from http.client import HTTPConnection
 from pathlib import Path
 
+import httpx
+
 import lightcf
+from lightcf.server import create_app
 from lightcf.server.questions import MAX_BODY_BYTES
 
 
@@ -23,6 +27,19 @@ def test_lists_equal_the_python_api(client, model):
         assert client.get("/recommend", params=query).json() == expected
     for asked in ({"users": []}, {"users": ["7"], "only": []}):
         assert client.post("/recommend", json=asked).json() == []
+
+
+def test_requests_that_arrive_together_get_their_own_lists(time_aware, model_file):
+    time_aware.save(model_file)
+    transport = httpx.ASGITransport(create_app(model_file))
+    questions = [(user, k) for user in ["stranger", *time_aware.data.users][:40] for k in (3, 200)]
+
+    async def ask():
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            return await asyncio.gather(*(client.get("/recommend", params={"user": u, "k": k}) for u, k in questions))
+
+    expected = [time_aware.recommend(user, k=k).to_pylist() for user, k in questions]
+    assert [each.json() for each in asyncio.run(ask())] == expected
 
 
 def test_rows_equal_the_commands(client, cli, model_file):

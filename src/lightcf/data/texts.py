@@ -13,16 +13,22 @@ class Texts:
         self.column = column = column if column.type == pa.large_string() else column.cast(pa.large_string())
         known, starts, utf8 = (memoryview(each or b"").cast("B") for each in column.buffers())
         self._known, self._utf8 = known if column.null_count else None, utf8
-        self._first, self._starts = column.offset, starts.cast("q")
+        self._first, self._starts = column.offset, starts.cast("q")[column.offset :]
 
     def __reduce__(self) -> tuple:
         return Texts, (self.column,)
 
     def __getitem__(self, row: int) -> str | None:
-        row += self._first
-        if self._known is not None and not self._known[row >> 3] >> (row & 7) & 1:
-            return None
-        return str(self._utf8[self._starts[row] : self._starts[row + 1]], "utf-8")
+        return self.take([row])[0]
+
+    def take(self, rows: list[int]) -> list[str | None]:
+        known, starts, utf8, first = self._known, self._starts, self._utf8, self._first
+        return [
+            None
+            if known and not known[(row + first) >> 3] >> (row + first & 7) & 1
+            else utf8[starts[row] : starts[row + 1]].tobytes().decode()
+            for row in rows
+        ]
 
 
 class HashedRows:

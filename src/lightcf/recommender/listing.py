@@ -72,14 +72,15 @@ def named_table(data: Interactions, users: Sequence[str | None], lists: Lists, s
 
 def list_rows(data: Interactions, user: str | None, lists: Lists) -> list[dict[str, Any]]:
     """The rows of `list_table`, in a fraction of the time that they take through Arrow."""
-    ids, titles, fallback = data.items.cells, data.title_cells, bool(lists.fallback[0])
-    rows = []
-    for rank, (item, score) in enumerate(zip(lists.items[0].tolist(), lists.scores[0].tolist(), strict=True), 1):
-        if item < 0:
-            break
-        rows.append(row := {"user": user, "item": ids[item], "score": score, "rank": rank, "fallback": fallback})
-        if titles is not None:
-            row["title"] = titles[item]
+    items, fallback = lists.items[0, : _length(lists.items)].tolist(), bool(lists.fallback[0])
+    cells = zip(data.items.cells.take(items), lists.scores[0].tolist(), strict=False)
+    rows = [
+        {"user": user, "item": item, "score": score, "rank": rank, "fallback": fallback}
+        for rank, (item, score) in enumerate(cells, 1)
+    ]
+    if data.title_cells is not None:
+        for row, title in zip(rows, data.title_cells.take(items), strict=True):
+            row["title"] = title
     return rows
 
 

@@ -1,5 +1,6 @@
 """The JSON endpoints. FastAPI runs those that are not `async` on a thread."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
 from fastapi import FastAPI, Request, Response
@@ -10,8 +11,11 @@ from lightcf.data.store import Posted
 from lightcf.errors import LightcfError
 from lightcf.recommender.arguments import history_events
 from lightcf.recommender.listing import list_rows, named_table, shown_columns
+from lightcf.recommender.rules import RuleKeywords
+from lightcf.scorers.ranker import Lists
 from lightcf.server import answers
 from lightcf.server.answers import json_response
+from lightcf.server.batching import Batcher
 from lightcf.server.front import Endpoint
 from lightcf.server.live import LiveModel
 from lightcf.server.metrics import Route
@@ -32,6 +36,7 @@ from lightcf.server.questions import (
 QUICK_USERS = 4
 QUICK_IDS = 500
 FEW_ROWS = 100  # of one list, are made faster without Arrow
+PLAIN = {"users", "k", "repeats", "columns"}  # the parameters of a question with no history and no rule
 
 
 def add_endpoints(app: FastAPI, live: LiveModel) -> dict[Route, Endpoint]:
@@ -43,30 +48,36 @@ def add_endpoints(app: FastAPI, live: LiveModel) -> dict[Route, Endpoint]:
     def post(path: str, question: type[Question], row: Any) -> Any:
         return app.post(path, response_model=list[row], openapi_extra=body_schema(question))
 
+    batcher = Batcher()
+
     async def lists(asked: Recommend, request: Request) -> Response:
-        model, rules = live.recommender, vars(asked).copy()
-        users, history, k, repeats, columns = map(rules.pop, ("users", "history", "k", "repeats", "columns"))
-        pairs, names = rules.pop("exclude_pairs", None), [id_text(user) for user in users or ()]
+        model, k, names = live.recommender, asked.k, [id_text(user) for user in asked.users or ()]
         if len(names) * k > MAX_ROWS:
             raise LightcfError(f"Users × k may be {MAX_ROWS:,}, not {len(names) * k:,}. Send fewer users at a time.")
 
-        def answer(posted: list[list[Posted]] | None = None) -> Response:
-            events = zip(names, posted or map(live.posted, names), strict=True)
-            recent = {name: past for name, own in events if own and (past := live.recent(own))}
+        def search(posted: Iterable[list[Posted]]) -> tuple[Sequence[str | None], Lists]:
+            recent = {name: past for name, own in zip(names, posted, strict=True) if (past := live.recent(own))}
+            rules: Any = {name: getattr(asked, name) for name in RuleKeywords.__optional_keys__}
             # Items arrive in lists, whose text never names a file. `warn` would put a request's ids in the log.
-            whom, found = model._lists(users, history, k, repeats, pairs, False, cast(Any, rules), recent)
-            request.scope["tally"] = len(whom), found.fallback.tolist().count(True), 0
-            if len(whom) == 1 and columns is None and k <= FEW_ROWS:
-                return json_response(list_rows(model.data, whom[0], found))
-            return json_response(named_table(model.data, whom, found, shown_columns(model.data, columns)).to_pylist())
+            return model._lists(asked.users, asked.history, k, asked.repeats, pairs, False, rules, recent)
 
-        ids = (len(names) or 1) * k + len(history or ()) + len(asked.only or ()) + len(asked.exclude or ())
+        def answer(whom: Sequence[str | None], found: Lists) -> Response:
+            request.scope["tally"] = len(whom), found.fallback.tolist().count(True), 0
+            if len(whom) == 1 and asked.columns is None and k <= FEW_ROWS:
+                return json_response(list_rows(model.data, whom[0], found))
+            shown = shown_columns(model.data, asked.columns)
+            return json_response(named_table(model.data, whom, found, shown).to_pylist())
+
+        pairs = asked.exclude_pairs if type(asked) is RecommendBatch else None
+        ids = (len(names) or 1) * k + len(asked.history or ()) + len(asked.only or ()) + len(asked.exclude or ())
         ids += sum(map(len, pairs.values())) if pairs else 0
         if model.scorer.quick and len(names) <= QUICK_USERS and ids <= QUICK_IDS:
             posted = [live.posted(name, QUICK_IDS) for name in names]
+            if posted == [[]] and asked.__pydantic_fields_set__ <= PLAIN:
+                return answer(names, await batcher.list_for(model, names[0], k, asked.repeats))
             if sum(map(len, posted)) < QUICK_IDS:
-                return answer(posted)
-        return await run_in_threadpool(answer)
+                return answer(*search(posted))
+        return await run_in_threadpool(lambda: answer(*search(map(live.posted, names))))
 
     def neighbours(asked: Similar) -> Response:
         return json_response(live.recommender.similar(**vars(asked), warn=False).to_pylist())

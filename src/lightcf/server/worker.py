@@ -22,6 +22,7 @@ from lightcf.util.machine import release_memory
 def work(number: int, pipe_descriptor: int, listener: int, counts: int) -> None:
     """Answer until the supervisor closes the pipe, or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # uvicorn takes it while it runs, and then raises it again
+    gc.freeze()  # requests would wait while each swap's collection went through all that was imported
     pipe = Connection(pipe_descriptor)
     options, store = pipe.recv()
     live = LiveModel(_received(pipe, None), EventStore(store))
@@ -38,7 +39,6 @@ def work(number: int, pipe_descriptor: int, listener: int, counts: int) -> None:
         finally:  # also if a model could not be taken over: its replacement starts afresh
             server.should_exit = True
 
-    gc.collect()
     Thread(target=follow, name="lightcf-reload", daemon=True).start()
     with limit_threads(max(1, thread_count() // options.workers)), closing(live.store):
         server.run([socket.socket(fileno=listener)])

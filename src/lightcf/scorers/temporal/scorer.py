@@ -8,7 +8,7 @@ import numpy as np
 
 from lightcf.data import Interactions
 from lightcf.kernels.candidates import best_candidates
-from lightcf.scorers.base import Scorer, by_blocks
+from lightcf.scorers.base import FEW, Scorer, by_blocks
 from lightcf.scorers.boost import Boost
 from lightcf.scorers.content.extended import ExtendedVectors
 from lightcf.scorers.popularity import Counts
@@ -95,7 +95,7 @@ class Temporal(Scorer):
             people, own = self._people(block), Filter(keep.spans[rows], *keep[1:])
             return best(people, own) if boost is None else boost.merged(partial(best, people), own, self.log_odds)
 
-        return lists(slice(None), query) if len(query) == 1 else stacked(by_blocks(query, lists), width)
+        return lists(slice(None), query) if 0 < len(query) <= FEW else stacked(by_blocks(query, lists), width)
 
     def fallback(self) -> Scorer:
         return Counts(self.data, np.exp(self.signals.item_features[:, self.trend]))

@@ -11,6 +11,9 @@ from hypothesis import HealthCheck, settings
 
 import lightcf
 from lightcf.cli import run
+from lightcf.fitting.auto import selection
+from lightcf.fitting.content import encoding
+from lightcf.fitting.temporal import fitting, learning
 from lightcf.ops import memory
 
 settings.register_profile(
@@ -42,6 +45,24 @@ def path(request, monkeypatch):
     if request.param == "portable":
         monkeypatch.setattr(memory, "COMPILED_DEVICES", ())
     return "cuda" if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture(scope="module")
+def short_training():
+    """The time-aware model takes a fifth of its steps, which is enough for a test's plain patterns."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(learning, "STEPS", 120)
+        patch.setattr(fitting, "FIRST_EPOCHS", 3)
+        patch.setattr(fitting, "LATER_EPOCHS", 1)
+        patch.setattr(encoding, "STEPS", 15)
+        yield
+
+
+@pytest.fixture
+def few_candidates(monkeypatch):
+    """`auto` tries one model for each kind of scorer. tests/training/test_auto.py also runs it with all."""
+    kept = "popularity", "itemknn", "gfcf", "lightgcn", "ease"
+    monkeypatch.setattr(selection, "CANDIDATES", {label: selection.CANDIDATES[label] for label in kept})
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lightcf
-from lightcf.fitting.content import encoding
-from lightcf.fitting.temporal import fitting, learning
 from lightcf.kernels.dense import unit_rows
 from lightcf.scorers.content import nearest
 from lightcf.scorers.content.terms import Vocabulary
@@ -21,15 +19,7 @@ DAY, START, KINDS = 86400, 1_700_000_000, 10
 QUIET = {"progress": False}
 NEW = [f"new{kind}" for kind in range(KINDS)]
 
-
-@pytest.fixture(autouse=True, scope="module")
-def short_training():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learning, "STEPS", 100)
-        patch.setattr(fitting, "FIRST_EPOCHS", 3)
-        patch.setattr(fitting, "LATER_EPOCHS", 1)
-        patch.setattr(encoding, "STEPS", 15)
-        yield
+pytestmark = pytest.mark.usefixtures("short_training")
 
 
 @pytest.fixture(scope="module")

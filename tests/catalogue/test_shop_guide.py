@@ -7,15 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from lightcf.fitting.content import encoding
-from lightcf.fitting.temporal import learning
-
 GUIDE = (Path(__file__).parents[2] / "docs" / "shop.md").read_text(encoding="utf-8")
 
 
-def test_the_guide(cli, monkeypatch):
-    monkeypatch.setattr(learning, "STEPS", 60)
-    monkeypatch.setattr(encoding, "STEPS", 15)
+def test_the_guide(cli, short_training):
     Path("arrivals.csv").write_text(re.search(r"```csv\n(.*?)```", GUIDE, re.DOTALL)[1])
     outcomes = []
     for line in "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).splitlines():

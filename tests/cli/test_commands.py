@@ -14,7 +14,15 @@ MODEL = "shop.safetensors"
 QUICK = ["--set", "dim=8", "--epochs", "2"]
 
 
-def test_demo_beats_popularity_and_admits_to_being_synthetic(cli):
+def test_demo_beats_popularity_and_admits_to_being_synthetic(cli, short_training, monkeypatch):
+    fit, fitted = lightcf.fit, {}
+
+    def fit_once(data, model=None):  # both forms of the output show the same models
+        if model not in fitted:
+            fitted[model] = fit(data, model)
+        return fitted[model]
+
+    monkeypatch.setattr(lightcf, "fit", fit_once)
     result = cli("demo", "--json")
     metrics = result.json["metrics"]
     assert metrics["lightgcn"]["recall@20"] > 1.5 * metrics["popularity"]["recall@20"]

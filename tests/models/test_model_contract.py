@@ -31,6 +31,7 @@ class TestTrainedModels(testing.ModelContract):
         super().test_resumes_exactly()
 
 
+@pytest.mark.usefixtures("few_candidates")
 class TestOtherModels(testing.ClosedFormContract):
     @pytest.fixture(autouse=True, params=[name for name in MODELS.built_in if name not in (*TRAINED, "temporal")])
     def each(self, request):

@@ -8,21 +8,14 @@ import pandas as pd
 import pytest
 
 import lightcf
-from lightcf.fitting.temporal import fitting, learning
+from lightcf.fitting.temporal import fitting
 from lightcf.fitting.temporal.cases import Cases
 from lightcf.scorers import Query
 
 DAY, START = 86400, 1_700_000_000
 QUIET = {"progress": False}
 
-
-@pytest.fixture(autouse=True, scope="module")
-def short_training():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learning, "STEPS", 120)
-        patch.setattr(fitting, "FIRST_EPOCHS", 3)
-        patch.setattr(fitting, "LATER_EPOCHS", 1)
-        yield
+pytestmark = pytest.mark.usefixtures("short_training")
 
 
 def frame(rows):

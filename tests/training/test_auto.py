@@ -69,7 +69,7 @@ def interrupted_close(trainer, close=Trainer.end_epoch):
     return close(trainer)
 
 
-def test_auto_resumes_to_the_same_file(planted, monkeypatch):
+def test_auto_resumes_to_the_same_file(planted, few_candidates, monkeypatch):
     lightcf.fit(planted[0], "auto", out="whole.safetensors")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "end_epoch", interrupted_close)
@@ -79,7 +79,7 @@ def test_auto_resumes_to_the_same_file(planted, monkeypatch):
     assert not list(Path().glob("*.checkpoint"))
 
 
-def test_auto_leaves_another_runs_checkpoint_alone(planted, monkeypatch):
+def test_auto_leaves_another_runs_checkpoint_alone(planted, few_candidates, monkeypatch):
     train, valid = planted
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "end_epoch", interrupted_close)

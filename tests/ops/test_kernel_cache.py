@@ -34,6 +34,16 @@ def test_a_kernel_is_reused_only_where_it_would_compile_alike():
     assert not is_cached(NUMBA_BOUNDSCHECK="1")
 
 
+def test_a_portable_kernel_is_reused_on_another_processor():
+    other = """
+import llvmlite.binding as llvm
+features = llvm.get_host_cpu_features()
+features["avx512f"] = not features.get("avx512f")
+llvm.get_host_cpu_name, llvm.get_host_cpu_features = lambda: "another", lambda: features
+"""
+    assert [is_cached(LIGHTCF_PORTABLE="1"), is_cached(other, LIGHTCF_PORTABLE="1")] == [False, True]
+
+
 def test_a_damaged_file_is_compiled_again_and_replaced():
     is_cached()
     for damage in (lambda content: content[: len(content) // 2], lambda content: b""):

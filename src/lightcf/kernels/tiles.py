@@ -5,14 +5,14 @@ BLAS would write every score to memory and read it back; here scores are used wh
 
 from typing import Any
 
-import llvmlite.binding
 import numba
 import numpy as np
 
+from lightcf.kernels.processor import HAS_AVX_512
 from lightcf.kernels.simd import filled, load
 
 # Four vectors this wide, and one more for the operand, fill the processor's registers.
-TILE = 64 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 24
+TILE = 64 if HAS_AVX_512 else 24
 
 
 @numba.njit(inline="always")

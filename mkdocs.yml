@@ -64,6 +64,7 @@ nav:
       - live-events.md
       - operating.md
       - page.md
+      - deploying.md
       - studies.md
       - scaling.md
   - Measurements:

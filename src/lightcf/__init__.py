@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "backtesting": "Backtest backtest",
     "data": "Catalogue Events Interactions read read_catalogue read_dataset read_ids sample_shop",
-    "errors": "Diverged LightcfError UnknownId",
+    "errors": "Diverged LightcfError Refused UnknownId",
     "evaluation": "Metric Ranking",
-    "fitting": "fit update",
+    "fitting": "Gate fit update",
     "losses": "Batch Loss",
     "models": "Model Contrastive ClosedForm Network Auto MF LightGCN LightGCL LightGCLOriginal HCCF HCCFOriginal SGL "
     "SimGCL XSimGCL Popularity ItemKNN EASE GFCF BSPM ChebyCF",
@@ -52,7 +52,12 @@ def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("lightcf")
     if name in _MODULES:
-        return getattr(import_module(f"lightcf.{_MODULES[name]}"), name)
+        try:
+            return getattr(import_module(f"lightcf.{_MODULES[name]}"), name)
+        except ModuleNotFoundError as error:
+            if advice := import_module("lightcf.util.extras").install_advice(error):
+                error.add_note(advice)
+            raise
     if name.isidentifier() and not name.startswith("_") and find_spec(f"lightcf.{name}"):
         return import_module(f"lightcf.{name}")
     raise AttributeError(f"module 'lightcf' has no attribute {name!r}")

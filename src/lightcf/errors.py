@@ -1,6 +1,7 @@
 """The error for anything that the caller can put right."""
 
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 
@@ -14,6 +15,22 @@ class UnknownId(LightcfError):
 
 class Diverged(LightcfError):
     """Training met a number that is not finite."""
+
+
+class Refused(LightcfError):
+    """The gate kept a new model from replacing the live one.
+
+    Attributes:
+        faults: The reasons, as sentences.
+        path: Where the new model was saved instead.
+    """
+
+    def __init__(self, message: str, faults: list[str], path: Path) -> None:
+        super().__init__(message, faults, path)  # all of them, so that it can be pickled
+        self.faults, self.path = faults, path
+
+    def __str__(self) -> str:
+        return self.args[0]
 
 
 def whole_number(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:

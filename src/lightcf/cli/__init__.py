@@ -8,9 +8,12 @@ from typing import Annotated
 import typer
 
 import lightcf
-from lightcf.cli import backtest, demo, inspect, query, serve, shop, study, train
+from lightcf.cli import backtest, compiling, demo, inspect, query, serve, shop, study, train
 from lightcf.cli.display import note, notes_to_stderr
-from lightcf.errors import LightcfError
+from lightcf.errors import LightcfError, Refused
+from lightcf.util.extras import install_advice
+
+MISTAKE, REFUSED = 2, 3  # exit statuses
 
 app = typer.Typer(
     help="Recommendations from an interaction log, by graph collaborative filtering.",
@@ -34,6 +37,7 @@ for command in (
     train.update,
     query.export,
     serve.serve,
+    compiling.compile,
     study.tune,
     study.compare,
 ):
@@ -60,12 +64,20 @@ def run(arguments: list[str]) -> int:
     try:
         with notes_to_stderr():
             app(arguments, prog_name="lightcf")
+    except Refused as refusal:
+        note(f"Refused: {refusal}")
+        return REFUSED
     except (LightcfError, OSError) as error:
         note(f"Error: {error}")
-        return 2
+        return MISTAKE
+    except ModuleNotFoundError as error:
+        if not (advice := install_advice(error)):
+            raise
+        note(f"Error: {advice}")
+        return MISTAKE
     except MemoryError as error:
         note(f"Error: out of memory ({error}). Lower dim, batch_size or negatives, or filter with --min-count.")
-        return 2
+        return MISTAKE
     except SystemExit as finished:
         return int(finished.code or 0)
     return 0

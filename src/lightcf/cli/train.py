@@ -30,6 +30,12 @@ from lightcf.cli.options import (
 from lightcf.errors import LightcfError
 
 Resume = Annotated[bool, Option("--resume", help="Carry on from this command's checkpoint.")]
+Gated = Annotated[
+    bool,
+    Option("--gate", help="Replace the model at --out only by one about as good, and keep it. Otherwise exit with 3."),
+]
+MaxLoss = Annotated[float | None, Option(help="For --gate: the share of the data that may be lost.  [default: 0.2]")]
+MaxDrop = Annotated[float | None, Option(help="For --gate: the share by which the score may fall.  [default: 0.2]")]
 
 
 @reads_data
@@ -56,6 +62,9 @@ def fit(
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
     device: Device = "cpu",
     threads: Threads = None,
+    gate: Gated = False,
+    max_loss: MaxLoss = None,
+    max_drop: MaxDrop = None,
     resume: Resume = False,
     k: Cutoffs = None,
     as_json: Json = False,
@@ -69,6 +78,9 @@ def fit(
 
     settings = parse_changes(changes, sampler=sampler, metric=metric, epochs=epochs, budget=budget)
     config = configure(model or "lightgcn", preset, settings)  # a mistake shows before the data is read
+    guard = chosen_gate(gate, max_loss, max_drop)
+    if guard and out is None:
+        raise LightcfError("--gate guards the live model's file. Name that with --out.")
     out = out or unused_name(config.model.name)
     check_output(out, *data, test, reading.get("titles"), reading.get("items"))
     dataset = lightcf.read_dataset(one_source(data), **reading)
@@ -76,7 +88,7 @@ def fit(
     if held_out is not None:
         check_test(dataset.train, held_out)
     options: dict[str, Any] = {"preset": preset, "seed": seed, "device": device, "out": out, "resume": resume}
-    options |= {"goal": goal, "horizon": horizon}
+    options |= {"goal": goal, "horizon": horizon, "gate": guard}
     with distributed.process_group(), limit_threads(threads), resumable():
         recommender = lightcf.fit(dataset.train, model, valid=dataset.valid, **options, **settings)
         if distributed.is_main():
@@ -92,7 +104,7 @@ def update(
     model: ModelFile,
     new_data: Annotated[list[str] | None, Argument(help="New events. They may overlap what the model holds.")] = None,
     *,
-    out: Annotated[Path, Option(help="The new model file.")],
+    out: Annotated[Path, Option(help="The new model file. With --gate, it may be MODEL itself.")],
     remove_users: Annotated[Path | None, Option(help="A file of user ids to erase, one a line.")] = None,
     remove_items: Annotated[Path | None, Option(help="A file of item ids to retire, one a line.")] = None,
     restore_users: Annotated[Path | None, Option(help="A file of erased user ids that may come back.")] = None,
@@ -102,6 +114,9 @@ def update(
     changes: Changes = None,
     device: Device = "cpu",
     threads: Threads = None,
+    gate: Gated = False,
+    max_loss: MaxLoss = None,
+    max_drop: MaxDrop = None,
     resume: Resume = False,
     as_json: Json = False,
     reading: dict[str, Any],
@@ -113,7 +128,9 @@ def update(
     from lightcf.data.updates import change_of_rules
 
     lists = remove_users, remove_items, restore_users, restore_items
-    check_output(out, model, *new_data or (), *lists, reading.get("titles"), reading.get("items"))
+    check_output(out, *new_data or (), *lists, reading.get("titles"), reading.get("items"))
+    guard = chosen_gate(gate, max_loss, max_drop)
+    check_kept(model, out, bool(guard))
     if "min_count" in reading:
         raise LightcfError("An update cannot apply --min-count. Fit again for that, or remove ids by list.")
     settings = parse_changes(changes, sampler=sampler, epochs=epochs)
@@ -121,7 +138,7 @@ def update(
     new = (
         read_part(one_source(new_data), old.data, "train", reading) if new_data else change_of_rules(old.data, reading)
     )
-    options: dict[str, Any] = {"device": device, "threads": threads, "out": out, "resume": resume}
+    options: dict[str, Any] = {"device": device, "threads": threads, "out": out, "gate": guard, "resume": resume}
     options |= {"titles": reading.get("titles"), "encoding": reading.get("encoding")}
     if "items" in reading:
         options["items"] = read_items(old.data, ReadOptions(**reading))
@@ -133,6 +150,24 @@ def update(
     erase_users([*(new_data or ()), default_store(model)], recommender.data)
     note(f"Saved the model to {out}.")
     print_result(outcome(recommender, recommender.data, out), as_json)
+
+
+def chosen_gate(gate: bool, max_loss: float | None, max_drop: float | None) -> lightcf.Gate | bool:
+    """A limit implies the gate."""
+    from lightcf.training.config import given
+
+    limits = given(max_loss=max_loss, max_drop=max_drop)
+    return lightcf.Gate(**limits) if limits else gate
+
+
+def check_kept(model: Path, out: Path, is_gated: bool) -> None:
+    """Refuse an update after which the `model` that it starts from would be gone."""
+    from lightcf.fitting.gate import kept_beside
+
+    for path in kept_beside(out) if is_gated else [out]:
+        if path.exists() and model.exists() and path.samefile(model):
+            remedy = f"Move it to {out} first" if is_gated else "Add --gate, which keeps a copy, or choose another name"
+            raise LightcfError(f"--out {out} would replace this command's own input, {model}. {remedy}.")
 
 
 @contextmanager

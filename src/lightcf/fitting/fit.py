@@ -9,6 +9,7 @@ from lightcf.data.splits import Goal
 from lightcf.errors import LightcfError
 from lightcf.evaluation import Metric
 from lightcf.fitting.build import build, with_validation_users
+from lightcf.fitting.gate import Gate
 from lightcf.fitting.job import job
 from lightcf.fitting.keywords import SettingKeywords
 from lightcf.fitting.limits import check_shardable
@@ -38,6 +39,7 @@ def fit(
     device: str = "cpu",
     threads: int | None = None,
     out: str | PathLike[str] | None = None,
+    gate: bool | Gate = False,
     resume: bool = False,
     progress: bool = True,
     callbacks: Callbacks = (),
@@ -66,6 +68,8 @@ def fit(
         device: "cpu", "cuda", "cuda:N" or "mps".
         threads: How many CPU threads to use. The default is all.
         out: A file to save the model to. Checkpoints go beside it, or else to the current folder.
+        gate: Whether a model at `out` is replaced only by one that is about as good, or the limits for that.
+            Otherwise `Refused` is raised. The replaced or the refused model is kept beside `out`.
         resume: Whether to carry on from the checkpoint of the same call.
         progress: Whether to show a progress bar.
         callbacks: Functions of the `Run` to call after each epoch, or `Callback` objects.
@@ -81,7 +85,7 @@ def fit(
         usual = configure(model or "lightgcn", preset, {key: changes[key] for key in changes.keys() - unused})
         if changed := [name for name in unused if config.settings().get(name) != usual.settings().get(name)]:
             raise LightcfError(f"{changed[0]} has no effect with validation data of your own. Leave it out.")
-    with job(seed, device, threads, out, resume, progress, callbacks) as this:
+    with job(seed, device, threads, out, resume, progress, callbacks, gate) as this:
         check_shardable(config, this.runtime.device)
         # Ids with no pair are dropped: a split leaves the test part's there, and they must not steer anything.
         train = read(data, items=items).compact()

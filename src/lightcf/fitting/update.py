@@ -15,6 +15,7 @@ from lightcf.errors import LightcfError, whole_number
 from lightcf.evaluation import Metric
 from lightcf.fitting.build import build
 from lightcf.fitting.content import extended
+from lightcf.fitting.gate import Gate
 from lightcf.fitting.job import job
 from lightcf.fitting.keywords import SettingKeywords
 from lightcf.losses import Loss
@@ -49,6 +50,7 @@ def update(
     device: str = "cpu",
     threads: int | None = None,
     out: str | PathLike[str] | None = None,
+    gate: bool | Gate = False,
     resume: bool = False,
     progress: bool = True,
     callbacks: Callbacks = (),
@@ -75,6 +77,7 @@ def update(
         device: As for `fit`.
         threads: As for `fit`.
         out: As for `fit`.
+        gate: As for `fit`.
         resume: As for `fit`.
         progress: As for `fit`.
         callbacks: As for `fit`.
@@ -103,7 +106,7 @@ def update(
         new = new.with_new_items()
         new = new.retitled(read_titles(titles, new.items, str(old.report.choices.get("item", "")), encoding))
 
-    with job(record.seed, device, threads, out, resume, progress, callbacks) as this:
+    with job(record.seed, device, threads, out, resume, progress, callbacks, gate) as this:
         if is_same and not changes and epochs is None:
             log.info("No event was added or removed, so nothing is trained.")
             scorer = recommender.scorer

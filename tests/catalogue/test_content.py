@@ -72,6 +72,23 @@ def test_a_new_items_explanation_adds_up_to_its_score(model):
         assert parts["reason"][0].as_py().startswith("is like Kind3")
 
 
+def test_a_history_with_a_new_item_is_explained_in_full(model):
+    asked = {"history": ["i3", "new3", "i14"]}
+    score = model.recommend(only=["i23"], **asked)["score"][0].as_py()
+    parts = model.explain(item="i23", **asked).to_pandas().set_index("item")
+    assert parts.contribution.sum() == pytest.approx(score, abs=1e-3)
+    assert parts.contribution["new3"] > parts.contribution["i14"]
+    assert "reason" not in parts or not parts.reason["i14"].startswith("is like")
+
+
+def test_a_new_item_with_no_known_term_is_named_and_says_nothing(model, caplog):
+    updated = lightcf.update(model, items=[{"item": "bare", "title": "Xyzzy"}], **QUIET)
+    assert "such as 'bare'" in caplog.text
+    assert all(updated.recommend(history=["bare"])["fallback"].to_pylist())
+    with pytest.raises(lightcf.UnknownId, match="no term that the model knows"):
+        updated.similar("bare")
+
+
 def test_a_saved_model_gives_the_same_lists(model):
     model.save("model.safetensors")
     for options in ({}, {"only": NEW}):
@@ -167,8 +184,8 @@ def test_each_character_is_a_word_where_there_are_no_spaces():
 def test_the_search_by_clusters_finds_nearly_all_the_nearest(monkeypatch):
     rng = np.random.default_rng(0)
     vectors = unit_rows((rng.normal(size=(100, 32)).repeat(50, 0) + rng.normal(0, 0.5, (5000, 32))).astype(np.float32))
-    best = np.argsort(-vectors[::10] @ vectors.T, 1)[:, :8]
-    assert np.array_equal(nearest.nearest(vectors[::10].copy(), vectors, 8)[0], best)
+    best, rows = np.argsort(-vectors[::10] @ vectors.T, 1)[:, :8], np.arange(len(vectors))
+    assert np.array_equal(nearest.nearest(vectors, rows[::10], rows, 8)[0], best)
     monkeypatch.setattr(nearest, "MOST_EXACT", 0)
-    found = nearest.nearest(vectors[::10].copy(), vectors, 8)[0]
+    found = nearest.nearest(vectors, rows[::10], rows, 8)[0]
     assert np.mean([np.isin(*pair).mean() for pair in zip(best, found, strict=True)]) > 0.95

@@ -184,6 +184,8 @@ class Recommender(Ranker):
     ) -> pa.Table:
         """The `k` items most like `item`: a table of item, score and rank. The options are `recommend`'s."""
         rows = np.array([_row("item", item, self.data.items, self.liked)], np.int32)
+        if not self.placed[rows[0]]:
+            raise UnknownId(f"The new item {item!r} has no term that the model knows. Describe it more, or fit again.")
         ranked = self.rulebook.rules(rows, warn, **rules).similar(self.scorer, self.data, rows, whole_number("k", k, 1))
         return neighbours_table(self.data, *ranked, shown_columns(self.data, columns))
 

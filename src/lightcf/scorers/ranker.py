@@ -92,7 +92,7 @@ class Ranker:
         """The query for a history, which is oldest first and follows what is stored of the `user`, and what is seen."""
         items = np.unique(rows[rows >= 0])
         if weights is None or not len(items):
-            liked = items[self.liked[items]]
+            liked = items[self.placed[items]]
             history = History(liked, np.ones(len(liked), np.float32))
         else:
             history = self._weighted(rows[rows >= 0], weights[rows >= 0])
@@ -109,7 +109,7 @@ class Ranker:
         user = Labels(Ids(text_array([""])), np.zeros(len(rows), np.int32))
         events = Events.of(user, Labels(self.data.items, rows), weights=weights)
         likes = Interactions.of(events, self.data.history_feedback).matrix
-        kept = self.liked[likes.indices]
+        kept = self.placed[likes.indices]
         return History(likes.indices[kept].astype(np.int32), self.data.damped(likes.data[kept]))
 
     def blocks(self, users: np.ndarray, k: int) -> list[np.ndarray]:
@@ -126,6 +126,11 @@ class Ranker:
         liked = self.data.item_degrees > 0
         liked[self.scorer.content.known if self.scorer.content else len(liked) :] = True
         return liked
+
+    @cached_property
+    def placed(self) -> np.ndarray:
+        """The `liked` items that say something in a history: not the new ones that are like no other."""
+        return self.liked & self.scorer.content.placed if self.scorer.content else self.liked
 
     @cached_property
     def personal(self) -> np.ndarray:

@@ -79,7 +79,10 @@ class Vectors(Scorer):
 
     def _terms(self, history: History, table: np.ndarray | None = None) -> np.ndarray:
         table = next(each for each in (table, self.fitted, self.items) if each is not None)
-        return (history.strengths / np.sqrt(history.strengths.sum()))[:, None] * table[history.items]
+        return (history.strengths / np.sqrt(history.strengths.sum()))[:, None] * self._rows(table, history.items)
+
+    def _rows(self, table: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return table[items]
 
     @cached_property
     def _index(self) -> VectorIndex:

@@ -41,7 +41,10 @@ def learn_encoder(data: Interactions, whole: Catalogue, seed: int, start: Encode
         start = Encoder(telling or vocabularies, rng.normal(0, 0.1, (size, DIM)).astype(np.float32), bool(telling))
     if not start.is_telling or not len(examples):
         return start
-    rows, batches = term_rows(catalogue, start.vocabularies), np.split(examples[: steps * TARGETS], steps)
+    rows, batches = (
+        term_rows(catalogue, catalogue.ids, start.vocabularies),
+        np.split(examples[: steps * TARGETS], steps),
+    )
     return Encoder(start.vocabularies, _trained(start.table, rows, batches, rng), True)
 
 
@@ -73,7 +76,7 @@ def _tells(catalogue: Catalogue, column: dict[str, Vocabulary], examples: np.nda
     """Whether items that are taken together share more of a column than they would if it were shuffled."""
     if not len(examples):
         return False
-    rows = term_rows(catalogue, column)
+    rows = term_rows(catalogue, catalogue.ids, column)
     orders = [np.arange(len(catalogue)), *(rng.permutation(len(catalogue)) for _ in range(SHUFFLES))]
     pairs = (order.astype(np.int32)[examples[:TRIALS]] for order in orders)
     real, *shuffled = (cosines(rows, each[:, 0].copy(), each[:, 1:2].copy()).mean() for each in pairs)

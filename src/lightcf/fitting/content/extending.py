@@ -10,7 +10,8 @@ from lightcf.fitting.content.encoding import learn_encoder
 from lightcf.recommender import FitRecord, Recommender
 from lightcf.scorers import Counts, Extended, ExtendedVectors, Scorer, Temporal, Vectors
 from lightcf.scorers.content.content import Content, Encoder
-from lightcf.scorers.content.terms import column_keys
+from lightcf.scorers.content.terms import BLOCK, column_keys
+from lightcf.util.machine import release_memory
 
 log = logging.getLogger("lightcf")
 
@@ -23,21 +24,28 @@ def extended(
     `old` is a model of the same events, whose work on an earlier catalogue is kept where it still holds.
     """
     known, data = data.without_new_items(), data.with_new_items()
-    assert data.catalogue is not None and data.attributes is not None
+    assert data.catalogue is not None
     if type(scorer) is Counts:
         return data, Counts(data), record
     names, liked = column_keys(data.catalogue), known.item_degrees > 0
     if encoder is None or not encoder.is_telling:
         encoder, old = learn_encoder(known, data.catalogue, record.seed), None
     used = [names[key] for key in names if key in encoder.vocabularies]
-    if old and old.scorer.content and old.data.attributes and _only_grew(old.data.attributes, data.attributes, used):
+    if old and old.scorer.content and old.data.catalogue and _only_grew(old.data.catalogue, data.catalogue, used):
         rows = np.arange(len(data.items))
-        part = data.attributes.where((rows < len(liked)) | (rows >= len(old.data.items)))
-        content = old.scorer.content.joined(Content.of(encoder, part, liked))
+        part = data.items.where((rows < len(liked)) | (rows >= len(old.data.items)))
+        content = old.scorer.content.joined(Content.of(encoder, data.catalogue, part, liked))
     else:
-        content = Content.of(encoder, data.attributes, liked)
+        content = Content.of(encoder, data.catalogue, data.items, liked)
+    if len(data.items) > BLOCK:
+        release_memory()
     record = replace(record, content=used if encoder.is_telling else [])
     _report(record.content or [], len(data.items) - len(known.items))
+    if len(lost := np.flatnonzero(~content.placed)):
+        example = data.items.text[lost[0]].as_py()
+        log.warning(
+            "New items with no term that the model knows, so like no other: %s, such as %r.", len(lost), example
+        )
     if isinstance(scorer, Temporal):
         graph = ExtendedVectors(scorer.graph.bare(), content)
         return data, Temporal(data, graph, scorer.signals, scorer.rerankers, scorer.trend, scorer.shop), record

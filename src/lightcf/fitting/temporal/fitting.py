@@ -29,7 +29,7 @@ from lightcf.training.config import Config, configure
 from lightcf.training.runtime import Runtime, WarmStart
 
 WINDOWS, USERS_PER_WINDOW, VISITORS_PER_WINDOW, USERS_FOR_NEXT, FEWEST_USERS = 4, 4000, 1500, 24_000, 30
-NEW_ITEMS_PER_WINDOW = 50_000
+NEW_ITEMS_PER_WINDOW = 20_000
 GRAPH = {"dim": 64}
 FIRST_EPOCHS, LATER_EPOCHS = 12, 3
 
@@ -121,8 +121,8 @@ def _walk(
         if enough:
             graph = _graph(build, past, graph_config, replace(runtime, draft=True), graph)
             signals = make_signals(timelines, cast(Vectors, graph.scorer).items, moment, horizon, not is_next)
-            if encoder and listed.attributes:
-                content = Content.of(encoder, listed.attributes, past.item_degrees > 0)
+            if catalogue and encoder:
+                content = Content.of(encoder, catalogue, listed.items, past.item_degrees > 0)
                 signals = signals.extended(content.extended(signals.vectors), content)
             for each, kind in enough:
                 kind.append(Window.of(listed, signals, each, config.metric))
@@ -133,7 +133,7 @@ def _with_new_items(past: Interactions, catalogue: Catalogue) -> Interactions:
     """The items that had no event yet are new, whether or not they ever sold. A sample of them teaches the same."""
     new = np.flatnonzero(past.items.rows(catalogue.ids) < 0)
     sample = Ids(catalogue.ids.take(new[:: len(new) // NEW_ITEMS_PER_WINDOW + 1]))
-    return replace(past, catalogue=catalogue.aligned(past.items.extended(sample))).with_new_items()
+    return past.aligned(past.users, past.items.extended(sample))
 
 
 def _cuts(data: Interactions, now: float, horizon: float) -> Iterator[tuple[Interactions, Interactions, float]]:

@@ -8,11 +8,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lightcf.data.catalogue import Catalogue
+from lightcf.data.ids import Ids
 from lightcf.kernels.dense import unit_rows
 from lightcf.kernels.product import product
 from lightcf.scorers.content.nearest import nearest
-from lightcf.scorers.content.terms import Vocabulary, cosines, term_rows
+from lightcf.scorers.content.terms import BLOCK, Vocabulary, cosines, term_rows
 from lightcf.util.archive import nested, prefixed
+from lightcf.util.machine import release_memory
 
 ALIKE = 32  # items in a row of each table
 CROWD, POWER = 8, 0.3  # a likeness is divided by this power of each item's sum of them, plus the crowd
@@ -33,10 +35,10 @@ class Encoder:
     is_telling: bool
 
     def vectors(self, rows: csr_array) -> np.ndarray:
-        """Return a unit vector for each row of terms."""
-        vectors = times(rows, self.table)
-        for block in np.array_split(vectors, len(vectors) // 2**16 + 1):
-            block[:] = unit_rows(block)
+        """Return a unit vector for each row of terms, in half precision."""
+        vectors = np.empty((rows.shape[0], self.table.shape[1]), np.float16)
+        for block in _blocks(len(vectors)):
+            vectors[block] = unit_rows(times(rows[block], self.table))
         return vectors
 
 
@@ -59,25 +61,29 @@ class Content:
     new_values: np.ndarray
 
     @classmethod
-    def of(cls, encoder: Encoder, catalogue: Catalogue, liked: np.ndarray) -> Self:
-        """Compare the items of a catalogue. `liked` says of each known item whether anything was learned of it."""
-        rows = term_rows(catalogue, encoder.vocabularies)
+    def of(cls, encoder: Encoder, catalogue: Catalogue, items: Ids, liked: np.ndarray) -> Self:
+        """Compare these items. `liked` says of each known one whether anything was learned of it."""
+        rows = term_rows(catalogue, items, encoder.vocabularies)
+        if len(items) > BLOCK:
+            release_memory()
         vectors, described, known = encoder.vectors(rows), np.diff(rows.indptr) > 0, len(liked)
 
         def likeness(count: int, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             sources = np.arange(count, dtype=np.int32)
-            items, values = nearest(vectors[:count], vectors[keys], ALIKE)
-            items = np.append(keys, -1).astype(np.int32)[items]
-            items[(items == sources[:, None]) | ~described[:count, None]] = -1
-            # Both the learned cosine and that of the terms must be high. A typical neighbour comes to about 1.
-            values = np.exp(3 * values) * (np.maximum(cosines(rows, sources, items), 0) + 0.1) ** 2
-            return items, values * (items >= 0)
+            found, values = nearest(vectors, sources, keys, ALIKE)
+            found[(found == sources[:, None]) | ~described[:count, None]] = -1
+            for block in _blocks(count):
+                # Both the learned cosine and that of the terms must be high. A typical neighbour comes to about 1.
+                shared = np.maximum(cosines(rows, sources[block], found[block]), 0) + 0.1
+                values[block] = np.exp(3 * values[block]) * shared**2 * (found[block] >= 0)
+            return found, values
 
-        alike = likeness(len(catalogue), np.flatnonzero(liked & described[:known]))
         new = likeness(known, known + np.flatnonzero(described[known:]))
+        alike = likeness(len(items), np.flatnonzero(liked & described[:known]))
         crowding = ((alike[1].sum(1) + CROWD) / (ALIKE + CROWD)) ** POWER
-        for items, values in (alike, new):
-            values /= crowding[: len(items), None] * crowding[items]
+        for found, values in (alike, new):
+            values /= crowding[: len(found), None]
+            values /= crowding[found]
         return cls(encoder, *alike, *new)
 
     @classmethod
@@ -115,11 +121,16 @@ class Content:
     @cached_property
     def shares(self) -> np.ndarray:
         """How much each of `alike_items` stands for its item. They add up to nearly 1, unless none is much alike."""
-        return self.alike_values / (self.alike_values.sum(1, keepdims=True) + np.float32(0.1))
+        return _shares(self.alike_values)
+
+    @cached_property
+    def placed(self) -> np.ndarray:
+        """Whether each item is known, or is a new one with terms that liken it to a known one."""
+        return np.append(np.ones(self.known, bool), self.alike_items[self.known :].max(1) >= 0)
 
     def stand_ins(self, items: np.ndarray | slice) -> csr_array:
         """Return a row for each of these items, with the `shares` of the known ones that are like it."""
-        shares, columns = self.shares[items], np.maximum(self.alike_items[items], 0)
+        shares, columns = _shares(self.alike_values[items]), np.maximum(self.alike_items[items], 0)
         starts = np.arange(len(shares) + 1, dtype=np.int32) * ALIKE
         return csr_array((shares.ravel(), columns.ravel(), starts), (len(shares), self.known))
 
@@ -131,9 +142,21 @@ class Content:
         known, places = np.unique(rows.astype(np.int32), return_inverse=True)
         return known, np.bincount(places, np.append(weights[~is_new], spread[spread > 0])).astype(np.float32)
 
+    def rows(self, table: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """Return these items' rows of a table of the known ones. A new item's is the mean of its stand-ins' rows."""
+        is_new = items >= self.known
+        rows = table[items * ~is_new]
+        if is_new.any():
+            rows[is_new] = times(self.stand_ins(items[is_new]), table)
+        return rows
+
     def extended(self, table: np.ndarray) -> np.ndarray:
-        """Return a table of the known items with a row for each new one too: the mean of its stand-ins' rows."""
-        return np.vstack([table, times(self.stand_ins(slice(self.known, None)), table)])
+        """Return the `rows` of all items."""
+        items = np.arange(len(self.alike_items))
+        whole = np.empty((len(items), table.shape[1]), np.float32)
+        for block in _blocks(len(items)):
+            whole[block] = self.rows(table, items[block])
+        return whole
 
 
 def times(rows: csr_array, table: np.ndarray) -> np.ndarray:
@@ -143,3 +166,11 @@ def times(rows: csr_array, table: np.ndarray) -> np.ndarray:
         starts, columns = (each.astype(np.int32, copy=False) for each in (rows.indptr, rows.indices))
         product(starts, columns, rows.data, np.ascontiguousarray(table, np.float32), out)
     return out
+
+
+def _shares(likeness: np.ndarray) -> np.ndarray:
+    return likeness / (likeness.sum(1, keepdims=True) + np.float32(0.1))
+
+
+def _blocks(count: int) -> list[slice]:
+    return [slice(first, first + BLOCK) for first in range(0, count, BLOCK)]

@@ -21,8 +21,7 @@ class ExtendedVectors(Vectors):
     content: Content
 
     def __init__(self, base: Vectors, content: Content) -> None:
-        fitted, messages = (None if each is None else content.extended(each) for each in (base.fitted, base.messages))
-        super().__init__(base.users, content.extended(base.items), fitted, messages, base.weights)
+        super().__init__(base.users, content.extended(base.items), base.fitted, base.messages, base.weights)
         self.items[content.known :] *= UNTRIED
         self.content = content
 
@@ -34,9 +33,10 @@ class ExtendedVectors(Vectors):
         return self.bare().arrays() | prefixed("content", self.content.arrays())
 
     def bare(self) -> Vectors:
-        known = slice(self.content.known)
-        fitted, messages = (None if each is None else each[known] for each in (self.fitted, self.messages))
-        return Vectors(self.users, self.items[known], fitted, messages, self.weights)
+        return Vectors(self.users, self.items[: self.content.known], self.fitted, self.messages, self.weights)
+
+    def _rows(self, table: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return self.content.rows(table, items)
 
 
 class Extended(Scorer):
@@ -69,12 +69,16 @@ class Extended(Scorer):
         return np.vstack([table, times(self._stand_ins, table)])
 
     def explain(self, query: Query, item: int) -> tuple[np.ndarray, float]:
-        asked = Query(self.known, query.users)
+        own = query.only_history()
+        history = History(*self.content.among_known(*own))
+        asked = Query(self.known, query.users, query.history and history)
         items, shares = self.content.among_known(
             np.array([item]), np.array([UNTRIED if item >= self.content.known else 1])
         )
-        parts, rest = np.zeros(len(asked.only_history().items)), 0.0
+        parts, rest = np.zeros(len(history.items)), 0.0
         for each, share in zip(items.tolist(), shares.tolist(), strict=True):
-            own = self.base.explain(asked, each)
-            parts, rest = parts + share * own[0], rest + share * own[1]
-        return parts, rest
+            its = self.base.explain(asked, each)
+            parts, rest = parts + share * its[0], rest + share * its[1]
+        rates = np.zeros((self.content.known, 1), np.float32)  # a new item of the history has its stand-ins' parts
+        rates[history.items, 0] = parts / history.strengths
+        return own.strengths * self.content.rows(rates, own.items)[:, 0], rest

@@ -8,19 +8,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, hstack, vstack
 
-from lightcf.data.arrays import as_floats, as_mask, as_numpy
+from lightcf.data.arrays import as_floats, as_mask, as_numpy, take_or_null
 from lightcf.data.catalogue import Catalogue, Kind
-from lightcf.data.ids import as_arrow, text_array
+from lightcf.data.ids import Ids, as_arrow, text_array
 from lightcf.kernels import terms as kernels
 from lightcf.kernels.dense import unit_rows
 from lightcf.kernels.threads import parallel_for
 
 CONTENT = "text", "category", "tags", "number", "vector"
-MOST_TERMS = 40_000  # of a column
+MOST_TERMS = 20_000  # of a column
 MOST_CHARACTERS = 600  # of a cell
 RANGES = 16  # that a column of numbers is cut into
 VECTOR_LENGTH = 6  # against a term's weight; it counts about as much as a title
-BLOCK = 1 << 16
+BLOCK = 1 << 14
 
 
 class Vocabulary(NamedTuple):
@@ -78,15 +78,15 @@ def column_keys(catalogue: Catalogue) -> dict[str, str]:
     }
 
 
-def term_rows(catalogue: Catalogue, vocabularies: dict[str, Vocabulary]) -> csr_array:
+def term_rows(catalogue: Catalogue, items: Ids, vocabularies: dict[str, Vocabulary]) -> csr_array:
     """Return a row of unit length for each item, over the terms of all these columns."""
-    names, blocks = column_keys(catalogue), dict[int, csr_array]()
+    names, places, blocks = column_keys(catalogue), catalogue.ids.rows(items), dict[int, csr_array]()
 
     def encode(first: int, last: int) -> None:
         for block in range(first, last):
-            start, size = block * BLOCK, min(BLOCK, len(catalogue) - block * BLOCK)
+            size = len(own := places[block * BLOCK : (block + 1) * BLOCK])
             parts = [
-                each.encode(catalogue.columns[names[key]].slice(start, size), catalogue.kinds[names[key]])
+                each.encode(take_or_null(catalogue.columns[names[key]], own), catalogue.kinds[names[key]])
                 if key in names
                 else csr_array((size, len(each.terms)), dtype=np.float32)
                 for key, each in sorted(vocabularies.items())
@@ -94,7 +94,7 @@ def term_rows(catalogue: Catalogue, vocabularies: dict[str, Vocabulary]) -> csr_
             rows = blocks[block] = hstack([*parts, csr_array((size, 1), dtype=np.float32)], "csr", np.float32)
             rows.data /= np.maximum(np.sqrt(rows.power(2).sum(1)), 1e-12).repeat(np.diff(rows.indptr))
 
-    parallel_for(encode, count := -(-len(catalogue) // BLOCK), work=100 * len(catalogue))
+    parallel_for(encode, count := -(-len(items) // BLOCK), work=100 * len(items))
     return vstack([blocks.pop(block) for block in range(count)], "csr")
 
 

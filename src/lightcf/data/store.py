@@ -1,5 +1,6 @@
 """The SQLite file in which a service keeps the events that are posted to it."""
 
+import errno
 import logging
 import os
 import sqlite3
@@ -15,6 +16,7 @@ from lightcf.errors import LightcfError
 
 MARK = b"lcfe"  # the file's application id
 WAIT_SECONDS = 30  # for another process's write
+NO_ROOM = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE  # the second is for the index of the log
 SCHEMA = f"""
     BEGIN IMMEDIATE;
     PRAGMA application_id = {int.from_bytes(MARK)};
@@ -168,7 +170,7 @@ class EventStore:
                         database.execute("ROLLBACK")
             except (sqlite3.Error, OSError) as error:
                 cause = f"Cannot write events to {self.path}: {getattr(error, 'strerror', None) or error}."
-                if "disk is full" in cause or "No space" in cause:
+                if getattr(error, "sqlite_errorcode", 0) in NO_ROOM or getattr(error, "errno", 0) == errno.ENOSPC:
                     raise StoreFull(f"{cause} Make room, and try again.") from None
                 raise StoreError(f"{cause} Serve with --events FILE, in a writable folder that has room.") from None
 

@@ -163,6 +163,7 @@ def _store(model: Path, events: Path | None) -> EventStore:
     except StoreError as error:
         if events is not None and not isinstance(error, StoreFull):
             raise
+        store.of_user("")  # it must be readable, or no user's list could be made
         log.warning("POST /events will be refused. %s", error)
     return store
 

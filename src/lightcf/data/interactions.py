@@ -16,9 +16,9 @@ from lightcf.data import merging, splits
 from lightcf.data.aggregate import is_positive, pair_values
 from lightcf.data.arrays import take_or_null
 from lightcf.data.catalogue import Catalogue
-from lightcf.data.events import Events
+from lightcf.data.events import Events, Labels
 from lightcf.data.feedback import Feedback, Weighting
-from lightcf.data.ids import Ids, as_arrow, id_list
+from lightcf.data.ids import Ids, as_arrow, id_list, text_array
 from lightcf.data.ledger import Ledger
 from lightcf.data.normalising import normalised
 from lightcf.data.report import Report
@@ -113,10 +113,11 @@ class Interactions:
         """The weight of a usual liked pair."""
         return np.float64(np.median(self.matrix.data))
 
-    @property
-    def history_feedback(self) -> Feedback:
-        """The rules for a history's weights, which are in the units of `matrix`."""
-        return self.feedback if self.weighting == "rating" else Feedback("amount")
+    def likes_of(self, rows: np.ndarray, weights: np.ndarray) -> csr_array:
+        """Return one row of `matrix`, for someone who gave these rows of `items` these weights in its units."""
+        user = Labels(Ids(text_array([""])), np.zeros(len(rows), np.int32))
+        feedback = self.feedback if self.weighting == "rating" else Feedback("amount")
+        return self.of(Events.of(user, Labels(self.items, rows), weights=weights), feedback).matrix
 
     @cached_property
     def graph(self) -> csr_array:

@@ -9,8 +9,6 @@ import numpy as np
 from lightcf.data import Interactions
 from lightcf.data.aggregate import event_amounts
 from lightcf.data.event_types import usual_weight
-from lightcf.data.events import Events, Labels
-from lightcf.data.ids import Ids, text_array
 from lightcf.data.store import Posted
 
 WORST_RATING = -1e9
@@ -57,11 +55,7 @@ class Recent(NamedTuple):
     def liked(self, data: Interactions) -> np.ndarray:
         """Return the rows of the items that it likes, latest first."""
         rows = np.array(list(dict.fromkeys(self.rows[::-1].tolist())), np.int32)
-        if self.weights is None:
-            return rows
-        user = Labels(Ids(text_array([""])), np.zeros(len(self.rows), np.int32))
-        events = Events.of(user, Labels(data.items, self.rows), weights=self.weights)
-        return rows[np.isin(rows, Interactions.of(events, data.history_feedback).matrix.indices)]
+        return rows if self.weights is None else rows[np.isin(rows, data.likes_of(self.rows, self.weights).indices)]
 
 
 def _held(posted: Sequence[Posted], data: Interactions, end: float) -> Counter[tuple[int, float]]:

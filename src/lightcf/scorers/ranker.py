@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from lightcf.data import Interactions
-from lightcf.data.events import Events, Labels
-from lightcf.data.ids import Ids, text_array
+from lightcf.data.ids import Ids
 from lightcf.errors import LightcfError, whole_number
 from lightcf.kernels.choosing import joined
 from lightcf.scorers.base import Scorer
@@ -106,9 +105,7 @@ class Ranker:
 
     def _weighted(self, rows: np.ndarray, weights: np.ndarray) -> History:
         """Weights mean what they did in training: a low rating is a dislike, and the rest are damped alike."""
-        user = Labels(Ids(text_array([""])), np.zeros(len(rows), np.int32))
-        events = Events.of(user, Labels(self.data.items, rows), weights=weights)
-        likes = Interactions.of(events, self.data.history_feedback).matrix
+        likes = self.data.likes_of(rows, weights)
         kept = self.placed[likes.indices]
         return History(likes.indices[kept].astype(np.int32), self.data.damped(likes.data[kept]))
 

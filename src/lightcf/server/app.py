@@ -93,7 +93,7 @@ def application(
         for method in sorted((route.methods or {"GET"}) - {"HEAD"}):
             metrics.add_route((method, route.path))
     app.add_middleware(Front, live, metrics, direct, token, access_log)
-    schema.complete(app.openapi(), token is not None)
+    app.openapi = lambda: schema.completed(FastAPI.openapi(app), token is not None)  # type: ignore[method-assign]
     return app
 
 

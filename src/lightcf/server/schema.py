@@ -35,8 +35,8 @@ BODIES = {
 }
 
 
-def complete(schema: dict[str, Any], has_token: bool) -> None:
-    """Add those parts to FastAPI's description."""
+def completed(schema: dict[str, Any], has_token: bool) -> dict[str, Any]:
+    """Add those parts to FastAPI's description, and return it."""
     components = schema["components"]
     components["schemas"]["Refusal"] = Refusal.model_json_schema()
     scheme = {"type": "http", "scheme": "bearer", "description": "What the service has in LIGHTCF_TOKEN or --token."}
@@ -49,6 +49,7 @@ def complete(schema: dict[str, Any], has_token: bool) -> None:
             else:
                 _describe_responses(path, operation)
                 _add_examples(path, operation)
+    return schema
 
 
 def _describe_responses(path: str, operation: dict[str, Any]) -> None:
@@ -59,7 +60,7 @@ def _describe_responses(path: str, operation: dict[str, Any]) -> None:
     responses = operation["responses"]
     responses |= {str(status): {"description": REFUSALS[status], "content": content} for status in sorted(statuses)}
     headers = {name: {"description": text, "schema": {"type": "string"}} for name, text in HEADERS.items()}
-    responses["200"]["headers"] = headers
+    responses.get("200", {})["headers"] = headers
 
 
 def _add_examples(path: str, operation: dict[str, Any]) -> None:

@@ -341,3 +341,6 @@ def test_the_page_asks_for_the_token_and_the_reference_needs_none(start, page):
     page.get_by_role("link", name="API").click()
     expect(page.locator("section", has_text="POST /recommend")).to_contain_text("Never list these items.")
     expect(page.locator("section", has_text="GET /health")).to_contain_text("reload_error")
+    expect(page.locator("section", has_text="The token and errors")).to_contain_text("507")
+    expect(page.locator("section", has_text="POST /events")).to_contain_text("Bearer $LIGHTCF_TOKEN")
+    expect(page.locator("main")).not_to_contain_text("undefined")

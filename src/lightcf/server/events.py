@@ -57,7 +57,7 @@ def add_events_endpoint(app: FastAPI, live: LiveModel) -> None:
 
     @app.post("/events", response_model=Receipt, openapi_extra=body_schema(Events))
     async def post_events(request: Request) -> Response:
-        """Store events, all or none. Once it has answered they are on disk, and they change their users' next lists."""
+        """Store an event or an array of them, all or none. Once acknowledged they are on disk, and change lists."""
         if refused := foreign_page(request):
             return refused
         body = (await from_body(Events, request)).root

@@ -36,7 +36,7 @@ def explanation(
             shares = amounts / np.copysign(max(abs(amounts.sum()), size / 2), amounts.sum())
             link = 1 if name.startswith("follows") else 0 if name in PAIR_FEATURES else 2 * (by_feature["alike"] > 0)
             gain = (slopes * personal)[signals.names.index(name)]
-            np.add.at(by_reason, (link, history.searchsorted(person.items)), gain * shares)
+            np.add.at(by_reason.ravel(), link * len(history) + history.searchsorted(person.items), gain * shares)
     parts = by_reason.sum(0)
     reasons = [
         _habit(person.times[person.items == item]) if source == item else _link(links)

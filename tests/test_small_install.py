@@ -14,7 +14,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import lightcf
-from lightcf.recommender.stand_ins import stand_ins
+from lightcf.recommender.dummies import dummies
 
 INSTALLER = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "install_small.py"))
 PROGRAM = """
@@ -86,7 +86,7 @@ def test_serving_needs_only_the_small_set_and_training_names_the_install(shop, m
             server.kill()
 
 
-def test_the_stand_ins_have_the_array_types_of_the_default_models(shop, planted):
+def test_the_dummies_have_the_array_types_of_the_default_models(shop, planted):
     def kinds(model):
         """Kernels are compiled for the widths of these tables too."""
         return {
@@ -98,6 +98,6 @@ def test_the_stand_ins_have_the_array_types_of_the_default_models(shop, planted)
             for name, values in model.scorer.arrays().items()
         }
 
-    time_aware, _, _, graph = stand_ins()
+    time_aware, _, _, graph = dummies()
     assert kinds(time_aware).items() <= kinds(shop).items()
     assert kinds(graph).items() <= kinds(lightcf.fit(planted[0], epochs=1, progress=False)).items()

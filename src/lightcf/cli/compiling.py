@@ -15,12 +15,12 @@ def compile(
     models: Annotated[list[Path] | None, Argument(help="Model files.  [default: the kinds that fit makes]")] = None,
 ) -> None:
     """Compile the kernels that serving needs, so that the first start is as quick as later ones."""
-    from lightcf.recommender.stand_ins import stand_ins
+    from lightcf.recommender.dummies import dummies
     from lightcf.server.warming import warm
 
     note("Compiling the kernels. This takes about a minute.")
     logging.getLogger("lightcf").setLevel(logging.WARNING)  # nobody asked what the stand-ins are made of
-    for model in map(lightcf.load, models) if models else map(_reloaded, stand_ins()):
+    for model in map(lightcf.load, models) if models else map(_reloaded, dummies()):
         warm(model, shop=True)
         _ask_rarer_questions(model)
 

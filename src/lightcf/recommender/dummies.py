@@ -16,7 +16,7 @@ from lightcf.scorers.temporal.signals import FEATURES, ITEM_FEATURES, Signals
 TIME_AWARE_DIM, GRAPH_DIM = 64, 128
 
 
-def stand_ins() -> Iterator[Recommender]:
+def dummies() -> Iterator[Recommender]:
     """Yield a time-aware model and a graph model, with a catalogue and then without. They need no PyTorch."""
     bare, listed = sample_shop(orders=True), sample_shop(orders=True, catalogue=True).with_new_items()
     known, items = len(bare.items), len(listed.items)

@@ -180,3 +180,21 @@ def test_ease_is_skipped_past_its_limit(log):
 def test_mistakes_are_named(log, change, options, message):
     with pytest.raises(LightcfError, match=message):
         lightcf.backtest(change(log) if change else log, **options)
+
+
+def test_with_a_catalogue_a_new_item_can_be_a_hit(log):
+    log = log.assign(item=(log.item.astype(int) // 6).astype(str))  # so few that new ones reach the lists
+    numbers = range(50, -1, -1)  # some are never taken
+    items = {"item": list(numbers), "brand": [f"b{number % 4}" for number in numbers]}
+    plain, listed = (lightcf.backtest(log, items=each, windows=1, horizon=30, models="ease") for each in (None, items))
+    past, later = lightcf.read(log, items=items).split(listed.windows[0].start, by="time")
+    model, holdout = lightcf.fit(past, "ease"), listed.windows[0].holdout
+    users = holdout.train.users.take(holdout.rows).to_pylist()
+    had, taken = (part.to_pandas().groupby("user").item.agg(set) for part in (past, later))
+    wanted = {user: taken[user] - had[user] for user in users}
+    lists = {user: model.recommend(user, k=20)["item"].to_pylist() for user in users}
+    assert any(wanted[user] & set(lists[user]) - set(past.compact().items) for user in users)
+    assert listed.trials["ease"][0].scores == pytest.approx(judge(lists, wanted))
+    for rival in ("best-sellers", "trending"):
+        assert listed.trials[rival][0].scores == pytest.approx(plain.trials[rival][0].scores)
+    assert all(row["coverage@20"] <= 1 and np.isfinite(row["novelty@20"]) for row in listed.summary)

@@ -143,3 +143,10 @@ def test_tuning_prunes_and_resumes_exactly(planted):
     assert found["validation"] == max(each["value"] for each in found["trials"])
     fitted = lightcf.fit(planted[0], progress=False, **found["settings"])
     assert found["settings"].items() <= fitted.about["settings"].items()
+
+
+@pytest.mark.parametrize("verb", [lightcf.compare, lightcf.tune])
+def test_a_catalogue_is_refused(planted, verb):
+    data = lightcf.read(planted[0], items={"item": next(iter(planted[0].items)), "title": "Mug"})
+    with pytest.raises(lightcf.LightcfError, match="takes no catalogue"):
+        verb(data, "lightgcn", out="out")

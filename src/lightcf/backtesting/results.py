@@ -34,8 +34,8 @@ class Trial(NamedTuple):
     @classmethod
     def of(cls, holdout: Holdout, lists: np.ndarray, seconds: float, half_life: float | None) -> Self:
         values, listed, degrees = holdout.per_user(lists), lists[lists >= 0], holdout.train.item_degrees
-        coverage = len(np.unique(listed)) / np.count_nonzero(degrees)
-        novelty = np.log2(len(holdout.train.users) / degrees[listed]).sum() / max(len(listed), 1)
+        coverage = np.count_nonzero(degrees[np.unique(listed)]) / np.count_nonzero(degrees)
+        novelty = np.log2(len(holdout.train.users) / np.maximum(degrees[listed], 1)).sum() / max(len(listed), 1)
         return cls(np.column_stack([values[RECALL], values[NDCG]]), float(coverage), float(novelty), seconds, half_life)
 
 

@@ -31,6 +31,7 @@ log = logging.getLogger("lightcf")
 def backtest(
     data: Any,
     *,
+    items: Any = None,
     windows: int = 3,
     horizon: str | timedelta | float | None = None,
     repeats: bool = False,
@@ -45,6 +46,7 @@ def backtest(
 
     Args:
         data: Anything that `read` takes. It must have times.
+        items: The item catalogue, as for `fit`. Models may then list items that had no event before a window.
         windows: How many windows to test. They adjoin, and the last ends with the log.
         horizon: A window's length, such as "14d" or "36h". A number is days. The default is the span of the last
             tenth of the events.
@@ -66,7 +68,7 @@ def backtest(
         from lightcf.backtesting import report  # only this part needs the extra
 
         report.check_folder(Path(out), overwrite)
-    data = read(data)
+    data = read(data, items=items)
     before, tested = rolling_windows(data, count, horizon, repeats)
     skipped = {name: why for name in names if (why := _past_limits(name, tested[-1].holdout.train))}
     notes = [f"Skipped {name}: {why}" for name, why in skipped.items()]
@@ -120,7 +122,7 @@ def _past_limits(name: str, data: Interactions) -> str | None:
     """Why a model cannot be fitted to so much data, if it cannot."""
     try:
         if name not in (DEFAULT, *SIMPLE):
-            check_limits(data, configure(name, None, {}).model, torch.device("cpu"))
+            check_limits(data.without_new_items(), configure(name, None, {}).model, torch.device("cpu"))
     except LightcfError as error:
         return str(error)
     return None

@@ -20,7 +20,8 @@ class Window:
     """The time from `start` up to but without `end`.
 
     Attributes:
-        holdout: The events before `start`, and what their users took in the window.
+        holdout: The events before `start`, and what their users took in the window. Its items are a fitted model's:
+            those of the events, and then those that only the catalogue has.
         new_users: How many users liked their first item in the window. They are not scored.
     """
 
@@ -84,14 +85,16 @@ def _window(data: Interactions, start: float, end: float, repeats: bool) -> Wind
         return None
     past, later = data.split(opens, by="time")
     assert later.events.times is not None
-    past, during = past.compact(), Interactions.of(later.events[later.events.times < closes.timestamp()], data.feedback)
+    past = past.compact().with_new_items()
+    during = Interactions.of(later.events[later.events.times < closes.timestamp()], data.feedback)
     # All the log's items have a column here, so that one which the past lacks counts as a miss.
-    taken = during.aligned(past.users, during.items).matrix.astype(bool)
+    items = during.items.extended(past.items)
+    taken = during.aligned(past.users, items).matrix.astype(bool)
     returning = np.flatnonzero((np.diff(taken.indptr) > 0) & (np.diff(past.matrix.indptr) > 0))
     if not repeats:
-        taken = taken > past.aligned(past.users, during.items).seen.astype(bool)
+        taken = taken > past.aligned(past.users, items).seen.astype(bool)
     sizes = np.diff(taken.indptr)
     if len(users := returning[sizes[returning] > 0]) < FEWEST_USERS:
         return None
-    holdout = Holdout(past, users, taken[users][:, during.items.rows(past.items)], sizes[users], repeats=repeats)
+    holdout = Holdout(past, users, taken[users][:, items.rows(past.items)], sizes[users], repeats=repeats)
     return Window(opens, closes, holdout, int(np.count_nonzero(np.diff(during.matrix.indptr))) - len(returning))

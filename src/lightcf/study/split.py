@@ -24,6 +24,11 @@ class Split:
             raise LightcfError("Give the data to study: a file, a benchmark folder or the name of a standard split.")
         if not isinstance(data, Dataset):
             data = read_dataset(plan.data if data is None else data, **plan.read)
+        if data.train.catalogue is not None:
+            raise LightcfError(
+                "A study measures what models learn from the log alone, so it takes no catalogue. Leave out --items "
+                "(items= in Python). To measure models with one, use backtest, or fit and evaluate."
+            )
         train, valid, seed = data.train.compact(), data.valid, plan.split_seed
         test = data.test if test is None else read_later(test, train, "test", **plan.read)
         if test is None and tested:

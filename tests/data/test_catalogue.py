@@ -328,3 +328,43 @@ storage.restore_data(storage.data_description(data), storage.data_arrays(data)).
 sys.exit("pandas" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("form", ["dicts", "lines", "array"])
+def test_a_key_that_a_record_lacks_keeps_its_cell(shop, file, form):
+    shop = with_catalogue(shop, {"item": ["1", "2"], "vector": [[0.5, 1.0], [1.5, 1.0]]})
+    records = [
+        {"item": "9"},
+        {"item": "1", "price": 5, "tags": None},
+        {"item": "2", "title": "Biro", "vector": [2.5, 1]},
+    ]
+    text = json.dumps(records) if form == "array" else "\n\n".join(map(json.dumps, records))
+    assert cells(with_catalogue(shop, records if form == "dicts" else file(text, "items.json")).catalogue) == {
+        "item": ["1", "2", "3", "9"],
+        "title": ["Red mug", "Biro", "Café set", None],
+        "tags": [None, ["office"], None, None],
+        "price": [5, 1299, None, None],
+        "vector": [[0.5, 1], [2.5, 1], None, None],
+    }
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [({"8": {"title": "Cup"}, "9": {"title": "Jug"}}, "dict of dicts"), ([{"item": "8"}, {"item": "9"}], "one column")],
+)
+def test_records_that_are_refused(shop, source, message):
+    with pytest.raises(LightcfError, match=message):
+        with_catalogue(shop, source)
+
+
+def test_clearing_a_title_clears_only_that_one():
+    data = read(LOG, items=PRODUCTS, titles={"item": ["2", "4"], "title": ["Biro", "Jug"]}).with_new_items()
+    data = with_catalogue(data, [{"item": "1", "title": None}, {"item": "2", "price": 1}])
+    assert data.with_new_items().titles.to_pylist() == [None, "Biro", "Jug", "Café set"]
+
+
+def test_warnings_for_a_few_records(shop, caplog):
+    data = with_catalogue(shop, [{"item": "1", "price": "on request"}, {"item": "1", "title": "Cup"}])
+    assert cells(data.catalogue)["price"] == [None, 1299, None]
+    assert "such as 'on request'" in caplog.text
+    assert "several rows in the table: 1" in caplog.text

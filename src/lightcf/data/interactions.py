@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from lightcf.data import merging, splits
@@ -316,10 +317,14 @@ class Interactions:
         return replace(self, titles=titles if self.titles is None else titles.fill_null(self.titles.cast(titles.type)))
 
     def listing(self, rows: Catalogue) -> Self:
-        """With these rows in the catalogue, and with their titles."""
+        """With these rows in the catalogue, and with the titles that they change or clear."""
         catalogue = rows if self.catalogue is None else self.catalogue.updated(rows)
-        titles = replace(rows, title=catalogue.title).titles_of(self.items) if catalogue.title in rows.columns else None
-        return replace(self, catalogue=catalogue).retitled(titles)
+        listed, titles = replace(self, catalogue=catalogue), catalogue.titles_of(self.items)
+        before = None if self.catalogue is None else self.catalogue.titles_of(self.items)
+        if titles is None or before is None or self.titles is None:
+            return listed.retitled(titles)
+        is_same = pc.coalesce(pc.equal(before, titles), pc.and_(before.is_null(), titles.is_null()))
+        return replace(listed, titles=pc.if_else(is_same, self.titles.cast(titles.type), titles))
 
     def retitled_like(self, other: Interactions) -> Self:
         """With the titles that `other` has for these items."""

@@ -7,10 +7,11 @@ from itertools import chain
 from typing import Any, get_args
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from lightcf.data.arrays import is_text
+from lightcf.data.arrays import is_text, take_or_null
 from lightcf.data.catalogue import Catalogue, Kind
-from lightcf.data.ids import Ids, text_array
+from lightcf.data.ids import Ids, as_arrow, text_array
 from lightcf.data.interactions import Interactions
 from lightcf.data.io.formats.files import Scratch
 from lightcf.data.io.items.columns import Column
@@ -51,9 +52,9 @@ def read_catalogue(
     What was left out or assumed is logged as warnings.
 
     Args:
-        source: Files in any format that `read` takes, a data frame, or a dict for each item.
+        source: Files in any format that `read` takes, a data frame, or a list with a dict for each item.
         data: The log that the catalogue is for, which helps to find the ids. If that has a catalogue already, its
-            columns keep their kinds.
+            columns keep their kinds, and an item keeps its cell in any column that its record or table lacks.
         item: The name of the column of ids, unless it is a usual one or the log's.
         title: The name of the column of titles, unless it is a usual one.
         kinds: What some columns hold, where that is not to be recognised: "text", "category", "tags", "number",
@@ -81,14 +82,15 @@ def read_catalogue(
     report = Report(name_of(exports), conventions={"separator": logged.conventions.get("separator")})
     id_name = item or (earlier and earlier.id_column) or str(logged.choices.get("item", ""))
 
-    rows = Rows(items, report)
+    rows = Rows(items, report, is_update=earlier is not None)
+    has_records = any(isinstance(each, dict) and len(each) > 1 for each in chain(*exports))
     with Scratch() as scratch:
         for each in chain(*exports):
             opened = catalogue_table(each, scratch, options, report)
             layout = item_layout(opened, items, id_name, header)
             if any(map(any, opened.head[layout.start :])):
                 report.source = opened.source if len(exports) == len(exports[0]) == 1 else report.source
-                names = column_names(opened, layout, earlier, report)
+                names = column_names(opened, layout, earlier, report, has_records and isinstance(each, dict))
                 key = layout.key if item is None else position_of(item, names, opened.source)
                 titles = layout.title if title is None else position_of(title, names, opened.source)
                 rows.add(opened, replace(layout, key=key, title=titles), names)
@@ -121,6 +123,9 @@ def _converted(
             found[name], columns[name] = kind, column.converted(rows.pop(name), kind)
         else:
             found[name], columns[name] = column.recognised(rows.pop(name))
+        if found[name] == settled.get(name) and (lacking := rows.lacking(name)).any():
+            kept = take_or_null(earlier.columns[name], earlier.ids.rows(ids))
+            columns[name] = pc.if_else(pc.and_(as_arrow(lacking), columns[name].is_null()), kept, columns[name])
     title = rows.title if rows.title and is_text(columns[rows.title].type) else _title(columns, found)
     return Catalogue(ids, columns, found, title, rows.id_column, spellings)
 

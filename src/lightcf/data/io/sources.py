@@ -115,6 +115,7 @@ def _matches(source: str | PathLike[str], remedy: str) -> list[Path]:
 
 def name_of(exports: list[list[Any]]) -> str:
     names = [str(each) if isinstance(each, str | Path) else SOURCE for export in exports for each in export]
+    names = list(dict.fromkeys(names))
     return " and ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1:,} more"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from lightcf.data.arrays import as_table, cells_array
@@ -47,6 +48,13 @@ def json_table(file: File, options: ReadOptions, report: Report) -> Table:
             for batch in as_text([names[column] for column in columns]).to_arrow_reader(BATCH_ROWS):
                 yield batch.columns
 
+    def present(columns: list[int]) -> list[np.ndarray]:
+        tests = ", ".join(f"coalesce(list_contains(keys, ?), false) AS has_{column}" for column in columns)
+        query = f"SELECT {tests} FROM (SELECT json_keys(json) AS keys FROM read_json_objects(?))"
+        with reading(what, duckdb.Error):
+            found = connection.execute(query, [*(names[column] for column in columns), pattern])
+            return list(found.fetchnumpy().values())
+
     with reading(what, duckdb.Error):
         # By default DuckDB looks at a sample only, and takes objects with rare keys or with many for maps.
         names = connection.read_json(
@@ -59,7 +67,7 @@ def json_table(file: File, options: ReadOptions, report: Report) -> Table:
         ).columns
         head = head_of(as_table(as_text(names).limit(HEAD_ROWS)).columns)
     head = [[NESTED if cell.startswith(('{"', "[")) else cell for cell in row] for row in head]
-    return Table(file.name, "jsonl", head, load, names)
+    return Table(file.name, "jsonl", head, load, names, present=present)
 
 
 def sqlite_table(file: File, options: ReadOptions, report: Report) -> Table:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 
 from lightcf.data.arrays import decoded
@@ -21,6 +22,7 @@ class Table:
 
     `head` holds the first rows as text. `names` is None where a header, if there is one, is still among them.
     `load(columns, start)` gives those columns from row `start` of the head to the end, in batches.
+    Where a row may lack a column, as in JSON, `present(columns)` marks for each the rows that have it.
     """
 
     source: str
@@ -30,6 +32,7 @@ class Table:
     names: list[str] | None = None
     separator: str | None = None
     sheets: list[str] = field(default_factory=list)  # all those of its workbook
+    present: Callable[[list[int]], list[np.ndarray]] | None = None
 
 
 def loaded_table(source: str, format: str, table: pa.Table, *, has_names: bool = True) -> Table:

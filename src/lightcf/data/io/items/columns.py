@@ -105,7 +105,9 @@ class Column:
         bare, is_stray = kinds.numerals(values, mark)
         if strays := np.count_nonzero(is_stray[codes]):
             cell = values[int(is_stray.argmax())].as_py()[:60]
-            if strays > max(1, 2 * kinds.most_strays(self.name) * len(text)) or strays == len(text) - text.null_count:
+            is_phrase = kinds.suggests(self.name, "price") and np.count_nonzero(is_stray) == 1  # such as "on request"
+            has_no_number = strays == len(text) - text.null_count
+            if strays > max(1, 2 * kinds.most_strays(self.name) * len(text)) or (has_no_number and not is_phrase):
                 raise LightcfError(f"{self} is for numbers, and holds {cell!r}. Correct it, or leave the cell empty.")
             self.report.remark(f"{self} is read as numbers, without {counted(strays, 'cell')} such as {cell!r}.")
         signs = pc.extract_regex(values, r"(?P<sign>\p{Sc})").flatten()[0].drop_null().unique().to_pylist()

@@ -13,12 +13,17 @@ from lightcf.errors import LightcfError
 UNNAMED = "", "unnamed0", "indexlevel0"
 
 
-def column_names(table: Table, layout: ItemLayout, earlier: Catalogue | None, report: Report) -> dict[int, str]:
-    """The names of the columns to read, by position. Those of an `earlier` catalogue keep their spelling."""
+def column_names(
+    table: Table, layout: ItemLayout, earlier: Catalogue | None, report: Report, may_be_bare: bool
+) -> dict[int, str]:
+    """The names of the columns to read, by position. Those of an `earlier` catalogue keep their spelling.
+
+    A table that `may_be_bare` needs only the ids.
+    """
     rows = [row for row in table.head[layout.start :] if any(row)]
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda width: (widths[width], width))
-    if width < 2:
+    if width < 2 and not may_be_bare:
         raise LightcfError(
             f"{table.source} has one column:{preview(table.head)}\nA catalogue needs the items' ids and at least one "
             "more, such as their titles. If it has them, part them with commas, semicolons or tabs."

@@ -19,10 +19,13 @@ TOTALS = "total", "totals", "grandtotal", "sum"  # what a spreadsheet has below 
 
 
 class Rows:
-    """Takes one table after another, and joins their columns by name. The log's `items` keep their spelling."""
+    """Takes one table after another, and joins their columns by name. The log's `items` keep their spelling.
 
-    def __init__(self, items: Ids, report: Report) -> None:
-        self.items, self.report = items, report
+    Only in an update does a key that a record lacks differ from an empty cell.
+    """
+
+    def __init__(self, items: Ids, report: Report, is_update: bool) -> None:
+        self.items, self.report, self.is_update = items, report, is_update
         self.id_column: str | None = None
         self.title: str | None = None
         self.separators: dict[str, str | None] = {}  # for each column, that of its text file
@@ -32,6 +35,8 @@ class Rows:
         self._headers: list[str] = []
         self._batches: list[dict[str, pa.Array]] = []
         self._is_blank: list[np.ndarray] = []
+        self._count = 0
+        self._given: dict[str, list[np.ndarray]] = {}  # in an update, the rows that have each column
 
     def add(self, table: Table, layout: ItemLayout, names: dict[int, str]) -> None:
         """Load the columns that have `names`."""
@@ -43,6 +48,7 @@ class Rows:
             self.spelling["decimal"] = mark
         if layout.names and table.names is None and layout.names[layout.key] not in self.items:
             self._headers.append(layout.names[layout.key])
+        first = self._count
         for key, *others in table.load([layout.key, *names], layout.start):
             if pa.types.is_nested(key.type):
                 raise LightcfError(f"The ids in {table.source} are {key.type}. Name the column of ids as in the log.")
@@ -51,7 +57,14 @@ class Rows:
                 self.typed |= {name for name, cells in batch.items() if _is_fractional(cells.type)}
                 self._keys.add(decoded(key))
                 self._batches.append(batch := {name: plain_cells(cells) for name, cells in batch.items()})
-                self._is_blank.append(~np.any([as_mask(cells.is_valid()) for cells in batch.values()], axis=0))
+                filled = [as_mask(cells.is_valid()) for cells in batch.values()]
+                self._is_blank.append(~np.any([np.zeros(len(key), bool), *filled], axis=0))
+                self._count += len(key)
+        if self.is_update and names:
+            rows = np.arange(first, self._count)
+            given = [rows[mask] for mask in table.present(list(names))] if table.present else [rows] * len(names)
+            for name, own in zip(names.values(), given, strict=True):
+                self._given.setdefault(name, []).append(own)
 
     def finish(self) -> Ids:
         """The ids, in the order of their first rows."""
@@ -78,6 +91,10 @@ class Rows:
             )
         self._listed = self._numbers[np.sort(firsts[has_id])]
         return Ids(labels.ids.take(self._listed))
+
+    def lacking(self, name: str) -> np.ndarray:
+        """Mark those of an update's ids for which no row has this column, not even as an empty cell."""
+        return ~np.isin(self._listed, self._numbers[np.concatenate(self._given[name])])
 
     def pop(self, name: str) -> pa.Array:
         """Hand over a column, with the last filled cell of each of the ids that `finish` gave."""

@@ -1,5 +1,6 @@
 """Opening the files and frames that hold a table of items."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Number
 from os import PathLike
@@ -20,6 +21,11 @@ USUAL_TABLES = set("item product movie film book song track article game catalog
 def item_table(source: Any, scratch: Scratch, options: ReadOptions, report: Report) -> Table:
     if isinstance(source, dict) and any(isinstance(cell, str | Number) for cell in source.values()):
         source = {name: [cell] for name, cell in source.items()}  # one item's record
+    if isinstance(source, dict) and (keys := [key for key, cell in source.items() if isinstance(cell, Mapping)]):
+        raise LightcfError(
+            f"In a dict of dicts, {keys[0]!r} could be an item or a column. Pass a list with a dict for each item, "
+            "which holds its id too, or a dict with a list for each column."
+        )
     if not isinstance(source, str | PathLike):
         return replace(frame_table(source), source="the table of items")
     # With `header`, text is never taken for a user's items on each line.

@@ -90,7 +90,7 @@ def similar(
 ) -> None:
     """List the items most like an item."""
     recommender = lightcf.load(model)
-    print_tables([recommender.similar(item, k=k, **rule_keywords(recommender, rules))], as_json)
+    print_tables([recommender.similar(item, k=k, **rule_keywords(recommender, rules, [item]))], as_json)
 
 
 def explain(

@@ -51,14 +51,17 @@ def takes_rules(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
-def rule_keywords(recommender: lightcf.Recommender, rules: dict[str, Any]) -> dict[str, Any]:
-    """The keywords for a question. Unknown ids and values are noted here, and so not again."""
+def rule_keywords(
+    recommender: lightcf.Recommender, rules: dict[str, Any], about: list[str] | None = None
+) -> dict[str, Any]:
+    """The keywords for a question, which may be `about` items. Unknown ids and values are noted here, and not again."""
     keywords: dict[str, Any] = rules | {"warn": False}
     for name in ("only", "exclude"):
         if name in rules:
             keywords[name] = lightcf.read_ids(rules[name], "item", recommender.data.items)
             note_unknown(recommender, keywords[name], str(rules[name]))
-    note(*recommender.rulebook.notes(rules.get("where"), rules.get("boost")))
+    rows = recommender.data.items.rows(about or [])
+    note(*recommender.rulebook.notes(rules.get("where"), rules.get("boost"), rows if (rows >= 0).any() else None))
     return keywords
 
 

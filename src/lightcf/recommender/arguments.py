@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from lightcf.data import Interactions
 from lightcf.data.event_types import type_name
 from lightcf.data.ids import Ids, id_list
-from lightcf.errors import LightcfError
+from lightcf.errors import LightcfError, UnknownId
 from lightcf.recommender.recent import Recent
 
 FILE_NAME = re.compile(r"\.(txt|csv|tsv)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
@@ -59,6 +59,24 @@ def item_rows(items: Any, known: Ids, argument: str, warn: bool) -> np.ndarray:
 
 def unknown_items(count: int, total: int, source: str, example: str) -> str:
     return f"{count:,} of the {total:,} ids in {source} are not in the model, such as {example!r}."
+
+
+def unlearned(role: Literal["user", "item"], name: str, data: Interactions) -> UnknownId:
+    """The error for an id that the model has no answer for, which says why."""
+    ids = data.users if role == "user" else data.items
+    if (row := int(ids.rows([name])[0])) < 0:
+        if role == "item" and data.ledger.was_removed(role, name):
+            return UnknownId(f"The item {name!r} was retired. --restore-items (restore_items= in Python) lets it back.")
+        return UnknownId(
+            f"The model does not have the {role} {name!r}. Its {role}s look like {ids.text[:3].to_pylist()}."
+        )
+    if role == "user":
+        return UnknownId(f"The model has the user {name!r}, but no item that they liked.")
+    if row in data.disliked.indices:
+        return UnknownId(f"The item {name!r} was seen but never liked, so the model has learned nothing of it.")
+    return UnknownId(
+        f"The item {name!r} is new, and this model knows only items that someone liked. Fit another model."
+    )
 
 
 def separated(names: list[str], known: Ids) -> list[str]:

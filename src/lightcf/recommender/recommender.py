@@ -13,12 +13,12 @@ from scipy.sparse import csr_array
 
 from lightcf.data import Interactions
 from lightcf.data.checks import check_test
-from lightcf.data.ids import Ids, as_arrow, id_list, text_array
+from lightcf.data.ids import as_arrow, id_list, text_array
 from lightcf.errors import LightcfError, UnknownId, whole_number
 from lightcf.evaluation import METRICS, Evaluation, Metric
 from lightcf.evaluation.metrics import named_metric
 from lightcf.evaluation.testing import evaluate
-from lightcf.recommender.arguments import history_events, user_ids
+from lightcf.recommender.arguments import history_events, unlearned, user_ids
 from lightcf.recommender.listing import item_columns, lists_table, named_table, neighbours_table, shown_columns, table
 from lightcf.recommender.recent import Recent
 from lightcf.recommender.record import EpochRecord, FitRecord
@@ -183,7 +183,7 @@ class Recommender(Ranker):
         **rules: Unpack[RuleKeywords],
     ) -> pa.Table:
         """The `k` items most like `item`: a table of item, score and rank. The options are `recommend`'s."""
-        rows = np.array([_row("item", item, self.data.items, self.liked)], np.int32)
+        rows = np.array([_row("item", item, self.data, self.liked)], np.int32)
         if not self.placed[rows[0]]:
             raise UnknownId(f"The new item {item!r} has no term that the model knows. Describe it more, or fit again.")
         ranked = self.rulebook.rules(rows, warn, **rules).similar(self.scorer, self.data, rows, whole_number("k", k, 1))
@@ -240,7 +240,7 @@ class Recommender(Ranker):
         if item is None or (user is None and history is None):
             raise LightcfError("Say what to explain: pass an item, and a user, a history or both.")
         query = self._explained(user, history, warn)
-        row, history = _row("item", item, self.data.items, self.liked), query.only_history().items
+        row, history = _row("item", item, self.data, self.liked), query.only_history().items
         parts, rest = self.scorer.explain(query, row)
         order = np.argsort(-parts, kind="stable")
         shares = table(item_columns(self.data, history[order], contribution=as_arrow(parts[order])))
@@ -254,7 +254,7 @@ class Recommender(Ranker):
     def _explained(self, user: Any, history: Any, warn: bool) -> Query:
         """The query that `recommend` makes for one person."""
         if history is None:
-            return Query(self.data, np.array([_row("user", user, self.data.users, self.personal)]))
+            return Query(self.data, np.array([_row("user", user, self.data, self.personal)]))
         users = self.data.users.rows([] if user is None else user)
         if len(users) > 1:
             raise LightcfError(f"A history belongs to one user, not {len(users):,}.")
@@ -268,7 +268,7 @@ class Recommender(Ranker):
         """Ids and vectors, for a vector database. Rank by their inner product, not by cosine."""
         graph = self.scorer.graph if isinstance(self.scorer, Temporal) else self.scorer
         if not isinstance(graph, Vectors):
-            raise LightcfError(f"This {self.scorer.kind} model has no vectors. Fit a trained model, such as lightgcn.")
+            raise LightcfError(f"This {self.record.model} model has no vectors. Fit a trained model, such as lightgcn.")
         if side not in ("items", "users"):
             raise LightcfError(f"The side must be 'items' or 'users', not {side!r}.")
         rows, values = np.flatnonzero(self.liked if side == "items" else self.personal), getattr(graph, side)
@@ -318,14 +318,13 @@ class Recommender(Ranker):
         return Shop(self)
 
 
-def _row(role: str, name: Any, ids: Ids, learned: np.ndarray) -> int:
+def _row(role: Literal["user", "item"], name: Any, data: Interactions, learned: np.ndarray) -> int:
     names = id_list(name)
     if len(names) != 1:
         raise LightcfError(f"Pass one {role} at a time, not {len(names):,}.")
-    row = int(ids.rows(names)[0])
+    row = int((data.users if role == "user" else data.items).rows(names)[0])
     if row < 0 or not learned[row]:
-        examples = ids.text[:3].to_pylist()
-        raise UnknownId(f"The model has no liked pair with the {role} {names[0]!r}. Its {role}s look like {examples}.")
+        raise unlearned(role, names[0], data)
     return row
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from lightcf.data.ids import Ids, as_arrow
-from lightcf.errors import LightcfError, UnknownId, whole_number
+from lightcf.errors import LightcfError, whole_number
 from lightcf.kernels.threads import WORK_PER_THREAD, parallel_for
-from lightcf.recommender.arguments import item_rows, listed_ids, separated, unknown_items
+from lightcf.recommender.arguments import item_rows, listed_ids, separated, unknown_items, unlearned
 from lightcf.recommender.listing import item_columns, list_table, shown_columns, table
 from lightcf.recommender.rules import Rulebook, RuleKeywords
 from lightcf.recommender.rules.pairs import owned_items
@@ -126,8 +126,7 @@ class Shop:
         rows = ids.rows(names)
         is_known = np.append(self._liked, False)[rows] if len(rows) > 1 else (rows >= 0) & self._liked[rows]
         if not is_known.any():
-            examples = ids.text[:3].to_pylist()
-            raise UnknownId(f"The model has no liked pair with the item {names[0]!r}. Its items look like {examples}.")
+            raise unlearned("item", names[0], self._data)
         if warn and not is_known.all():
             unknown = unknown_items(int((~is_known).sum()), len(names), "the items", names[is_known.argmin()])
             log.warning("%s They get no audience.", unknown)

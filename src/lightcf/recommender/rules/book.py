@@ -100,11 +100,11 @@ class Rulebook:
             rules = rules._replace(allowed=rules.allowed & ~self._listed(exclude, "exclude", warn))
         return rules
 
-    def notes(self, where: Any, boost: Any) -> list[str]:
+    def notes(self, where: Any, boost: Any, about: np.ndarray | None = None) -> list[str]:
         """Return a sentence for each test with a value that no item has, or one if no item passes them all."""
         tests = [self._conditions.get(clause, self._new_condition) for clause in where_clauses(where)]
         boosts = [self._conditions.get(each, self._new_condition) for some, _ in boost_clauses(boost) for each in some]
-        notes = [each.note for each in tests + boosts if each.note]
+        notes = [note for each in tests + boosts if (note := (each if about is None else each.about(about)).note)]
         fixed = tuple(each for each in tests if each.codes is not None)
         is_empty = fixed and not self._masks.get(fixed, self._new_mask).any()
         return notes or ["No item that can be recommended passes every test."] * bool(is_empty)
@@ -153,7 +153,7 @@ class Rulebook:
     def _new_caps(self, limits: tuple[tuple[str, int], ...]) -> Caps:
         if not limits:
             return Caps.none(len(self._data.items))
-        members = [self._column(name).members for name, _ in limits]
+        members = [self._column(name).groups for name, _ in limits]
         return Caps(hstack(members, "csr"), np.repeat([n for _, n in limits], [each.shape[1] for each in members]))
 
     @cached_property

@@ -69,6 +69,13 @@ class Column:
         places = owners[filled].astype(np.int32), codes.astype(np.int32)
         self.members = csr_array((np.ones(len(codes), bool), places), (len(catalogue), count)).astype(np.int32)
 
+    @property
+    def groups(self) -> csr_array:
+        """`members` for caps: without the tags that all filled cells have, such as the root of a path."""
+        if self._kind != "tags":
+            return self.members
+        return self.members[:, self.members.sum(0) < np.count_nonzero(np.diff(self.members.indptr))]
+
     def holding(self, codes: Codes, empty: bool) -> np.ndarray:
         """Mark the items that have any of these values and, with `empty`, those that have none at all."""
         mask = np.diff(self.members.indptr) == 0 if empty else np.zeros(self.members.shape[0], bool)

@@ -18,7 +18,7 @@ class Condition(NamedTuple):
     Attributes:
         codes: The values, or None for those of the items that the question is about.
         empty: Whether an empty cell counts as one of them.
-        note: Names a value that was asked for and that no item has.
+        note: Says why a value that was asked for matches no item.
     """
 
     column: Column
@@ -37,7 +37,11 @@ class Condition(NamedTuple):
                 f"A rule with only the column {name!r} means the same value as the item asked about, and here there "
                 f"is none. Write {name}=VALUE, or {name}@ITEM for the value of an item."
             )
-        return Condition(self.column, self.column.of_items([row for row in items.tolist() if row >= 0]), self.negated)
+        codes = self.column.of_items([row for row in items.tolist() if row >= 0])
+        if codes or self.negated:
+            return Condition(self.column, codes, self.negated)
+        note = f"The catalogue has no {self.column.name!r} for the item asked about, so no item has the same."
+        return Condition(self.column, codes, False, note=note)
 
     def mask(self) -> np.ndarray:
         """Mark the items that meet it."""
@@ -53,8 +57,8 @@ def condition(clause: Clause, data: Interactions, columns: Callable[[str], Colum
     if operator[-1] == "@":
         if unknown := data.items.unknown(given):
             raise UnknownId(f"The rule for {name!r} names the item {unknown[0]!r}, which the model does not have.")
-        codes = None if values == ("",) else column.of_items(data.items.rows(given).tolist())
-        return Condition(column, codes, negated)
+        same = Condition(column, None, negated)
+        return same if values == ("",) else same.about(data.items.rows(given))
     if operator[0] in "<>":
         if len(values) != 1:
             raise LightcfError(f"A bound for {name!r} is one value, not {list(values)}.")

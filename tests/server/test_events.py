@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -83,7 +84,8 @@ def test_an_update_reads_events_as_the_service_does(start, model_file, columns, 
 
 def test_a_retried_event_with_a_time_is_stored_once(client):
     for _ in range(2):
-        assert client.post("/events", json={"user": "7", "item": "42", "time": "2026-01-02T03:04"}).is_success
+        response = client.post("/events", json=[{"user": "7", "item": "42", "time": "2026-01-02T03:04"}] * 2)
+        assert response.json()["accepted"] == 2
     assert stored() == [("7", "42")]
 
 
@@ -92,6 +94,9 @@ def test_a_request_is_stored_whole_or_not_at_all(client):
         ({"user": " "}, "blank"),
         ({"user": "x" * 513}, "512"),
         ({"time": "soon"}, "Unix seconds"),
+        ({"time": "2272-01-01"}, "in the future"),
+        ({"time": time.time() + 3600}, "in the future"),
+        ({"time": int(time.time() * 1000)}, "milliseconds"),
         ({"event": "sniff"}, "no weight"),
         ({"rating": 5}, "rating"),
     ):
@@ -170,3 +175,28 @@ def test_a_store_alone_is_a_log():
     with closing(EventStore(Path(STORE))) as store:
         store.add([Posted("a", "x", 1e9, "view", None, False), Posted("b", "x", 2e9, None, 2, True)])
         assert lightcf.read(STORE).to_arrow()["weight"].to_pylist() == [1, 20]
+
+
+def test_a_clock_may_be_a_little_ahead(client):
+    assert client.post("/events", json={"user": "7", "item": "42", "time": time.time() + 60}).is_success
+
+
+def test_posted_events_neither_block_an_update_nor_hide_a_swapped_log(cli, model_file):
+    def status(*sources):
+        return cli("update", model_file, *sources, "--epochs", 1, "--out", "next.safetensors").status
+
+    Path("new.csv").write_text("user,item\nu9,i9\n")
+    Path("swapped.csv").write_text("user,item\ni9,u9\n")
+    with closing(EventStore(Path(STORE))) as store:
+        store.add(Posted(f"visitor {n}", f"novelty {n}", 1e9, None, None, False) for n in range(300))
+        assert status(STORE) == status("new.csv", STORE) == 0
+        store.add(Posted(f"u{n}", f"i{n}", 1e9, None, None, False) for n in range(5, 50))
+        assert status("swapped.csv", STORE) == 2
+
+
+def test_erasing_someone_who_only_posted_names_the_remedy(client, cli, model_file):
+    client.post("/events", json={"user": "new", "item": "42"})
+    Path("erase.txt").write_text("new")
+    options = "--remove-users", "erase.txt", "--out", "next.safetensors"
+    assert "event store as a source" in cli("update", model_file, *options).stderr
+    assert cli("update", model_file, STORE, *options).status == 0 and stored() == []

@@ -3,16 +3,18 @@
 import hashlib
 import json
 import socket
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from opentelemetry import trace
 from prometheus_client.parser import text_string_to_metric_families
 
 import lightcf
 from lightcf.server import create_app
+from lightcf.server.loader import Loader
 
 
 def test_probes_are_open_and_reveal_nothing(start):
@@ -32,6 +34,15 @@ def test_answers_name_their_model(start, time_aware, model_file):
     for path in ("/recommend?user=7", "/basket", "/similar?item=none"):
         headers = client.get(path).headers
         assert (headers["lightcf-model"], headers["lightcf-data-end"]) == (health["id"], health["data_end"])
+
+
+def test_a_stray_time_is_not_the_end_of_the_data(start, model_file):
+    times = [1.7e9 + 60 * n for n in range(500)]
+    log = {"user": [f"u{n % 50}" for n in range(501)], "item": [f"i{n % 23}" for n in range(501)]}
+    lightcf.fit(pa.table(log | {"time": [*times, 3.2e9]}), "itemknn", out=model_file, progress=False)
+    client = start()
+    assert datetime.fromisoformat(client.get("/health").json()["data_end"]).timestamp() == times[-1]
+    assert "lightcf_data_age_seconds -" not in client.get("/metrics").text
 
 
 def test_metrics_and_the_access_log_count_requests_without_ids(start, wait_for, capsys):
@@ -95,3 +106,17 @@ def test_unavailable_items_are_in_no_list(start, wait_for, model, model_file, mo
         create_app(model_file, unavailable=file)
     file.touch()
     wait_for(lambda: listed() == set(items))
+
+
+@pytest.mark.parametrize("garbage", ["<html>502 Bad Gateway</html>", '["p1","p2"]'])
+def test_a_list_that_matches_no_item_keeps_the_previous_one(model_file, garbage):
+    file = Path("out.txt")
+    file.write_text(garbage)
+    loader = Loader(model_file, unavailable=file)
+    with closing(loader.live.store):
+        assert "None of the ids" in loader.live.latest.status.unavailable_error
+        for text, count, has_failed in (("42\nnovelty", 1, False), (garbage, 1, True), ("", 0, False)):
+            file.write_text(text)
+            assert loader.poll() or loader.poll()
+            served = loader.live.latest
+            assert (len(served.unavailable), bool(served.status.unavailable_error)) == (count, has_failed)

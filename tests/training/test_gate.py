@@ -41,9 +41,12 @@ def files(own_folder, log, live):
 def test_a_normal_night_passes_and_can_be_undone(cli, files):
     LIVE.chmod(0o600)
     night = "update", LIVE, "night.csv", "--gate", "--out", LIVE
+    stamps = set()
     for _ in range(2):  # the second run changes nothing, and must leave the way back
         assert cli(*night).status == 0
         assert PREVIOUS.read_bytes() == files != LIVE.read_bytes()
+        stamps.add((LIVE.stat().st_ino, LIVE.stat().st_mtime_ns, LIVE.stat().st_ctime_ns))
+    assert len(stamps) == 1
     assert PREVIOUS.stat().st_mode == LIVE.stat().st_mode
     assert shlex.join(["mv", str(PREVIOUS), str(LIVE)]) in GUIDE
     assert "own input" in cli("update", PREVIOUS, "night.csv", "--gate", "--out", LIVE).stderr

@@ -44,6 +44,7 @@ class Interactions:
     unfiltered: Interactions | None = None  # what `min_count` was applied to
     goal: splits.Goal | None = None  # of a split's training part: what the split tests
     catalogue: Catalogue | None = None  # may list items that have no event, and lack some that have
+    logged: Events | None = None  # of later data that was read with an event store: the other sources' events
 
     def __post_init__(self) -> None:
         if not isinstance(self.events, Events):

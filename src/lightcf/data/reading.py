@@ -8,6 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from lightcf.data.catalogue import Catalogue
 from lightcf.data.checks import check_catalogue_ids, shared_pairs
 from lightcf.data.events import Events
@@ -137,6 +139,7 @@ def _read_part(source: Any, options: ReadOptions, train: Interactions | None) ->
 def _read_with_stores(sources: Sequence[Any], options: ReadOptions, train: Interactions | None) -> Interactions:
     logs = [each for each in sources if not is_store(each)]
     data = _read_part(logs, options, train) if logs else None
+    logged = None if data is None else data.events
     for path in filter(is_store, sources):
         earlier = train if data is None or (train is not None and data.feedback.weighting == "none") else data
         posted = read_store(path, options, None if earlier is None else earlier.feedback)
@@ -145,7 +148,9 @@ def _read_with_stores(sources: Sequence[Any], options: ReadOptions, train: Inter
     assert data is not None
     if train is None and not len(data):
         raise LightcfError(f"There are no liked pairs in {data.report.source}. Post some events first.")
-    return data
+    if logged is None:
+        logged = data.events[np.zeros(len(data.events), bool)].compact()
+    return data if train is None else replace(data, logged=logged)
 
 
 def _dislike_rule(data: Interactions) -> str:

@@ -25,15 +25,15 @@ def with_batch(data: Interactions, batch: Interactions) -> Interactions:
     """Add the events of `batch`, but none that `data` holds and none of a removed user or item."""
     ledger, source = _remembering_first_log(data), batch.report.source or "the data"
     feedback = data.feedback.extended(batch.feedback).changed(batch.feedback.given)
-    barred = ledger.barred("user", batch.users, data.users), ledger.barred("item", batch.items, data.items)
-    events = batch.events.keeping(~barred[0], ~barred[1]).compact()
+    events = _allowed(batch.events, data)
     if count := len(batch.events) - len(events):
         log.warning(
             "Left out events of erased users and retired items: %s. --restore-users and --restore-items "
             "(restore_users=, restore_items= in Python) let them back in.",
             f"{count:,}",
         )
-    check_shared_ids(data.users, data.items, replace(batch, events=events), update=True)
+    doubtful = events if batch.logged is None else _allowed(batch.logged, data)  # a store's columns are certain
+    check_shared_ids(data.users, data.items, replace(batch, events=doubtful), update=True)
     if (is_loose := merging.is_blank(events, "times", "baskets")).any():
         digest = merging.digest(batch.events)
         if digest in ledger.batches or batch.fingerprint in ledger.batches:
@@ -119,6 +119,13 @@ def _remembering_first_log(data: Interactions) -> Ledger:
     return replace(ledger, batches=(merging.digest(data.events) if ledger.merged_until is None else data.fingerprint,))
 
 
+def _allowed(events: Events, data: Interactions) -> Events:
+    """The events whose user and item were not removed from `data`."""
+    users = data.ledger.barred("user", events.users, data.users)
+    items = data.ledger.barred("item", events.items, data.items)
+    return events.keeping(~users, ~items).compact()
+
+
 def _known_items(data: Interactions) -> Ids:
     return data.items if data.catalogue is None else data.items.extended(data.catalogue.ids)
 
@@ -164,9 +171,10 @@ def _check_known(data: Interactions, role: Role, names: list[str]) -> None:
     ids = data.users if role == "user" else _known_items(data)
     unknown = [name for name in ids.unknown(names) if not data.ledger.was_removed(role, name)]
     if unknown and len(unknown) == len(names):
+        remedy = " To erase someone who has only posted events, give the service's event store as a source."
         raise LightcfError(
             f"None of the {role}s to remove is in the model. They look like {unknown[:3]}, and the model's like "
-            f"{ids.text[:3].to_pylist()}."
+            f"{ids.text[:3].to_pylist()}.{remedy if role == 'user' else ''}"
         )
     if unknown:
         log.warning(

@@ -4,6 +4,7 @@ import filecmp
 import logging
 import shlex
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -14,6 +15,10 @@ from lightcf.recommender import Recommender, load
 from lightcf.util.files import is_vacant, replacing
 
 log = logging.getLogger("lightcf")
+
+
+class _Unchanged(Exception):
+    """Drops a draft that equals the live file."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +67,10 @@ def kept_beside(out: Path) -> tuple[Path, Path]:
 
 
 def promote(new: Recommender, out: Path, gate: Gate) -> None:
-    """Save `new` to `out` and keep the model that was there, or save it beside that and raise `Refused`."""
+    """Save `new` to `out` and keep the model that was there, or save it beside that and raise `Refused`.
+
+    A file that already holds `new` is left alone, so a repeated job costs no reload and keeps the way back.
+    """
     if is_vacant(out):
         log.info("There is no live model at %s for the gate to compare with.", out)
         return new.save(out)
@@ -85,13 +93,15 @@ def promote(new: Recommender, out: Path, gate: Gate) -> None:
             faults,
             refused,
         )
-    with replacing(out) as draft:
+    with suppress(_Unchanged), replacing(out) as draft:
         new.save(draft)
-        if not filecmp.cmp(draft, out, shallow=False):  # a repeated job must not cost the way back
-            with replacing(previous) as copy:
-                shutil.copyfile(out, copy)
-            shutil.copymode(out, previous)
-            log.info("Kept the previous model as %s.", previous)
+        if filecmp.cmp(draft, out, shallow=False):
+            log.info("%s already holds this model, and is left alone.", out)
+            raise _Unchanged
+        with replacing(previous) as copy:
+            shutil.copyfile(out, copy)
+        shutil.copymode(out, previous)
+        log.info("Kept the previous model as %s.", previous)
     if new.data.ledger.removed - live.data.ledger.removed:
         copies = " and ".join(str(path) for path in (previous, refused) if path.exists())
         log.warning("The removed ids are still in %s. To erase them now, delete that too.", copies)

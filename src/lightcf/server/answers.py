@@ -50,7 +50,7 @@ class Health(BaseModel):
     model: str | None
     users: int
     items: int
-    data_end: datetime | None = Field(description="The time of the last event that it learned from, or null.")
+    data_end: datetime | None = Field(description="When its log ends, apart from stray times, or null.")
     written: datetime = Field(description="When its file was written.")
     loaded: datetime = Field(description="When the live model took over.")
     reloads: int = Field(description="How many replacements have taken over.")

@@ -1,5 +1,6 @@
 """The endpoint that takes events."""
 
+import re
 import time
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Discriminator, Field, RootModel, Tag
 
 from lightcf.data.event_types import is_usual, type_name
+from lightcf.data.horizons import spoken
 from lightcf.data.ids import cleaned, id_text
 from lightcf.data.store import Posted
 from lightcf.errors import LightcfError
@@ -18,12 +20,16 @@ from lightcf.server.live import LiveModel, Served
 from lightcf.server.questions import MAX_EVENTS, MAX_WEIGHT, Id, Question, Word, body_schema, from_body
 
 STEP = 1e-6  # seconds between the events of one request that have no time, which keeps their order
+CLOCK_ALLOWANCE = 300  # seconds by which a sender's clock may be ahead
+MILLISECONDS = re.compile(r"\d{13}(\.\d*)?")  # as Date.now() gives
 
 
 class Event(Question):
     user: Id = Field(description="Who did it. The model need not know them.")
     item: Id = Field(description="An item that the model lacks counts once an update has added it.")
-    time: float | Word | None = Field(None, description="Unix seconds or ISO text. By default, when it arrives.")
+    time: float | Word | None = Field(
+        None, description="Unix seconds or ISO text, not in the future. By default, when it arrives."
+    )
     event: Word | None = Field(None, description="Its type, such as view or purchase.")
     weight: float | None = Field(
         None, ge=-MAX_WEIGHT, le=MAX_WEIGHT, description="A rating if the model has ratings, and otherwise a quantity."
@@ -42,7 +48,9 @@ class Events(RootModel[OneOrMany]):
 
 
 class Receipt(BaseModel):
-    accepted: int = Field(description="How many of the events are now on disk.")
+    accepted: int = Field(
+        description="How many of the events are now on disk, counting repeats, which are stored once."
+    )
     erased: int = Field(description="How many were left out because their user was erased.")
 
 
@@ -77,8 +85,21 @@ def _posted(event: Event, served: Served, now: float) -> Posted | None:
             f"The event type {kind!r} has no weight. Use one of the model's, {list(data.feedback.event_weights)}, or "
             "a usual one such as view, cart or purchase."
         )
-    moment = now if event.time is None else seconds(event.time)
+    moment = now if event.time is None else _past_time(event.time, now)
     if (name := served.spelling(user)) is None:
         return None
     item = data.items.cells[row] or item if (row := data.items.row(item)) >= 0 else cleaned(item)
     return Posted(name, item, moment, kind, event.weight, event.time is None)
+
+
+def _past_time(given: float | str, now: float) -> float:
+    if MILLISECONDS.fullmatch(str(given)):
+        raise LightcfError(
+            f"The time {float(given):.0f} looks like milliseconds, as Date.now() gives. Divide it by 1000."
+        )
+    if (moment := seconds(given)) > now + CLOCK_ALLOWANCE:
+        raise LightcfError(
+            f"The time {given!r} is {spoken(moment - now)} in the future, and the limit is {spoken(CLOCK_ALLOWANCE)}. "
+            "Check the sender's clock, give text its time zone unless that is UTC, or leave the time out."
+        )
+    return moment

@@ -21,6 +21,7 @@ class Status:
     id: str
     written: datetime
     last_time: float  # of its events, in seconds; -inf if none has one
+    log_end: float  # likewise, apart from stray times
     loaded: datetime
     reloads: int = 0
     reload_error: str | None = None
@@ -29,7 +30,7 @@ class Status:
     @property
     def data_end(self) -> datetime | None:
         try:
-            return datetime.fromtimestamp(self.last_time, UTC)
+            return datetime.fromtimestamp(self.log_end, UTC)
         except OverflowError, ValueError, OSError:
             return None
 

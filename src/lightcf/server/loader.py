@@ -12,6 +12,7 @@ from threading import Event, Thread
 
 import numpy as np
 
+from lightcf.data import horizons
 from lightcf.data.store import EventStore, StoreError, StoreFull, default_store
 from lightcf.errors import LightcfError
 from lightcf.recommender import Recommender, load
@@ -24,6 +25,10 @@ WARMED_EVENTS = 1_000_000
 RETRY_SECONDS = 60  # after a failed erasure
 
 log = logging.getLogger("lightcf")
+
+
+class ForeignList(LightcfError):
+    """A list of unavailable items has ids, but none of the model's."""
 
 
 class WatchedFile:
@@ -67,7 +72,11 @@ class Loader:
         self._model, self._share = WatchedFile(model), share
         self._list = None if unavailable is None else WatchedFile(unavailable)
         recommender, status = self._load(shop_is_used=False)
-        self._names = self._read_list(recommender)
+        try:
+            self._names = self._read_list(recommender)
+        except ForeignList as error:  # its items may all have been retired, which must not prevent a restart
+            log.warning("No item counts as unavailable. %s", error)
+            self._names, status = [], replace(status, unavailable_error=str(error))
         self.live = LiveModel(self._served(recommender, status), _store(model, events))
         self._erase()
 
@@ -77,7 +86,7 @@ class Loader:
         if is_new_model:
             self._swap_model()
             release_memory()
-        if is_new_list:
+        if is_new_list or (is_new_model and self.live.latest.status.unavailable_error):  # it may have the list's items
             self._swap_list()
         if is_new_model or time.monotonic() > self._next_erasure:
             self._erase()
@@ -138,8 +147,9 @@ class Loader:
         warm(model, shop_is_used or self._share is not None or len(model.data.events) <= WARMED_EVENTS)
         times = model.data.events.times
         last_time = -np.inf if times is None else float(np.fmax.reduce(times, initial=-np.inf))
+        log_end = horizons.last_time(times) if times is not None and np.isfinite(last_time) else -np.inf
         model, written = self._share(model) if self._share else model, datetime.fromtimestamp(stamp[2] / 1e9, UTC)
-        return model, Status(str(path), digest[:12], written, last_time, datetime.now(UTC))
+        return model, Status(str(path), digest[:12], written, last_time, log_end, datetime.now(UTC))
 
     def _read_list(self, model: Recommender) -> list[str]:
         if self._list is None:
@@ -150,6 +160,11 @@ class Loader:
         if not path.is_file():
             raise LightcfError(f"There is no file of unavailable items at {path}. If there are none, leave it empty.")
         names = read_ids(path, "item", items)
+        if names and not items.matching(names).any():
+            raise ForeignList(
+                f"None of the ids in {path} is in the model, such as {names[0][:80]!r}. List one id a line, or leave "
+                "it empty if all items are available."
+            )
         if 2 * len(unknown := items.unknown(names)) > len(names):
             log.warning("Most ids in %s are not in the model, such as %r.", path, unknown[0])
         return names

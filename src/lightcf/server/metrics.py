@@ -69,7 +69,7 @@ class Metrics(Collector):
         made, fallbacks, events = totals[:, [LISTS, FALLBACKS, EVENTS]].sum(0).tolist()
         yield CounterMetricFamily("lightcf_fallbacks", "Those of the lists that were fallbacks.", fallbacks)
         yield GaugeMetricFamily("lightcf_fallback_ratio", "Their share since the start.", fallbacks / (made or 1))
-        yield CounterMetricFamily("lightcf_events", "Events acknowledged.", events)
+        yield CounterMetricFamily("lightcf_events", "Events acknowledged, counting repeats.", events)
         yield from self._of_model()
 
     def _of_model(self) -> Iterator[Metric]:
@@ -81,7 +81,7 @@ class Metrics(Collector):
         age = now - status.written.timestamp()
         yield GaugeMetricFamily("lightcf_model_age_seconds", "Time since its file was written.", age)
         if status.data_end:
-            yield GaugeMetricFamily("lightcf_data_age_seconds", "Time since its last event.", now - status.last_time)
+            yield GaugeMetricFamily("lightcf_data_age_seconds", "Time since its log ends.", now - status.log_end)
         yield CounterMetricFamily("lightcf_reloads", "Replacements that took over.", status.reloads)
         has_failed = bool(status.reload_error or status.unavailable_error)
         yield GaugeMetricFamily("lightcf_reload_failed", "1 while a file on disk could not take over.", has_failed)

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -131,3 +132,50 @@ def test_an_item_with_no_events_borrows_the_orders_of_those_like_it(log):
     assert set(names(model.basket("new", k=5))) < others(17) | {"i17"}
     assert {int(name[1:]) % 6 for name in model.audience("new", k=10)["user"].to_pylist()} <= {0, 1}
     assert names(model.basket("i17", only=["new"])) == ["new"]
+
+
+@pytest.fixture(scope="module")
+def seasonal():
+    return lightcf.fit(lightcf.sample_shop(orders=True, catalogue=True), progress=False)
+
+
+def test_a_cart_in_a_shop_of_small_seasonal_orders_mostly_gets_its_own_category(seasonal):
+    shares = []
+    for good in "cap", "shoes", "socks", "belt", "watch", "vest":
+        table = seasonal.basket(f"Trail running {good}", k=5, columns="category")
+        shares.append(table["category"].to_pylist().count("Running") / 5)
+    assert np.mean(shares) > 0.6
+
+
+def test_histories_speak_where_orders_do_not():
+    rows = [(f"u{n}", f"{kind}{n % 2}", kind) for n in range(40) for kind in "ab"]
+    rows += [(f"v{n}", "hit", "c") for n in range(30)]
+    model = plain(pa.table(dict(zip(("user", "item", "basket"), zip(*rows, strict=True), strict=True))))
+    assert [names(model.basket(each, k=1)) for each in ("a0", "a1")] == [["b0"], ["b1"]]
+
+
+def test_new_items_are_placed_by_their_likeness_to_the_cart(seasonal):
+    cart, new = "Trail running cap", seasonal.data.items.text[seasonal.scorer.content.known :].to_pylist()
+    assert names(seasonal.basket(cart, only=new))[0] == "Trail running headlamp"
+    assert names(seasonal.basket("Family tent", only=new))[0] == "Ultralight camp table"
+    assert set(names(seasonal.basket(cart, k=30))) & set(new) == {"Trail running headlamp"}
+    assert names(seasonal.basket(cart, k=99, where="category=Coffee"))[36:] == ["Espresso coffee kettle"]
+    assert sorted(names(seasonal.basket(new[0], only=new))) == sorted(new[1:])
+
+
+def test_a_filter_changes_no_score(seasonal):
+    def scores(**rules):
+        table = seasonal.basket(["Trail running cap", "Family tent"], k=400, **rules)
+        return dict(zip(names(table), table["score"].to_pylist(), strict=True))
+
+    everything = scores()
+    assert len(everything) == len(seasonal.data.items) - 2
+    for rules in {"where": "category=Running"}, {"only": ["Trail running headlamp", "Puppy dog collar"]}:
+        assert (some := scores(**rules)) == pytest.approx({name: everything[name] for name in some}, abs=1e-4)
+
+
+def test_weights_that_were_learned_without_histories_still_serve(learned):
+    whole = learned.scorer.shop["baskets"]
+    scorer = copy(learned.scorer)
+    scorer.shop = {"baskets": whole._replace(direct=whole.direct[:-2], hidden=whole.hidden[:-2])}
+    assert set(names(lightcf.Recommender(learned.data, scorer).basket("i17", k=9))) == others(17)

@@ -1,4 +1,7 @@
-"""From a cart to candidate items and their features, by reading the latest orders that hold its items."""
+"""From a cart to candidate items and their features, by reading the latest orders that hold its items.
+
+Where orders are small or those items are out of season, that says little, so their customers' histories are read too.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +9,7 @@ import numpy as np
 
 from lightcf.kernels.candidates import CLOSED, MET, _log, _pick
 from lightcf.kernels.compiling import kernel
-from lightcf.kernels.orders import Lines, around, fade, fill_up, latest_lines, order_size
+from lightcf.kernels.orders import ORDER_COST, Lines, around, fade, fill_up, latest_lines, order_size
 from lightcf.kernels.simd import filled, load, maximum, store
 
 # The ways in which an order is weighed, a lane each: by its age; by its size; by how much of the cart it holds, or
@@ -19,6 +22,9 @@ CURRENT, MEAN, MOST, POOLED, SUMS = range(5)
 PARTS = "mean", "most", "pooled"
 LINES = 90_000  # that are read for a cart
 MOST_EVIDENCE = 12.0
+# What the customers' histories say of an item: its share of them, and how far that exceeds its share of all.
+HISTORY_FEATURES = "history_share", "history_lift"
+HISTORY_LINES, HISTORY_REACH = 12_000, 32  # that are read for a cart, and on either side of one of its lines
 
 
 class Scratch(NamedTuple):
@@ -29,6 +35,20 @@ class Scratch(NamedTuple):
     met: np.ndarray
     orders: np.ndarray
     users: np.ndarray  # users × 2
+    histories: np.ndarray  # items × 2
+
+
+class Histories(NamedTuple):
+    """User n has the lines from `starts[n]` to `starts[n + 1]`.
+
+    Attributes:
+        shares: Each item's share of all lines.
+        momentum: How much more each item sells now than it used to.
+    """
+
+    starts: np.ndarray
+    shares: np.ndarray
+    momentum: np.ndarray
 
 
 @kernel
@@ -98,12 +118,48 @@ def _add_up(
 
 
 @kernel
+def _add_histories(
+    cart: np.ndarray, lines: list, weights: np.ndarray, orders: Lines, starts: np.ndarray, scratch: Scratch, count: int
+) -> tuple[int, float]:
+    """Add up each item's share of, and weight in, what the customers behind these lines took at any time.
+
+    Return the new number of items met, and the weight of all.
+    """
+    marks, met, sums, total = scratch.marks, scratch.met, scratch.histories, 0.0
+    for place, own in enumerate(lines):
+        spans, budget, whole = [], HISTORY_LINES // len(cart), 0.0
+        for line in own[::-1]:
+            user = orders.users[line]
+            first, stop = max(starts[user], line - HISTORY_REACH), min(starts[user + 1], line + HISTORY_REACH + 1)
+            weight = 1 / np.sqrt(starts[user + 1] - starts[user])
+            spans.append((first, stop, weight))
+            whole += weight * (stop - first)
+            budget -= stop - first + ORDER_COST
+            if budget <= 0:
+                break
+        total += weights[place] * whole
+        for first, stop, weight in spans:
+            part, share = np.float32(weights[place] * weight), np.float32(weights[place] * weight / (whole + 3))
+            for other in orders.items[first:stop]:
+                if other != cart[place]:
+                    item = np.uint32(other)
+                    met[np.uint32(count)] = item
+                    count += not marks[item]
+                    marks[item] = MET
+                    sums[item, 0] += share
+                    sums[item, 1] += part
+    return count, total
+
+
+@kernel
 def describe_cart(
     cart: np.ndarray,
     weights: np.ndarray,
     barred: np.ndarray,
     allowed: np.ndarray,
+    extra: np.ndarray,
     orders: Lines,
+    histories: Histories,
     item_features: np.ndarray,
     shares: np.ndarray,
     lift: np.ndarray,
@@ -114,24 +170,32 @@ def describe_cart(
     out_items: np.ndarray,
     out: np.ndarray,
 ) -> int:
-    """List candidates that are `allowed` and not `barred`, as many as `out` has rows, and return their number.
+    """List candidates that are `allowed` and not `barred`, then the `extra` items, and return their number.
 
-    Their features are each of the `PARTS` in each of the `VIEWS`, the item's own, and the cart's: its orders' weight
-    in each view, its items' mean features and its size. `vectors` views the scratch's sums. `out_items` needs a spare
-    entry.
+    Their features are each of the `PARTS` in each of the `VIEWS`; the item's own; the cart's: its orders' weight in
+    each view, its items' mean features and its size; and the `HISTORY_FEATURES`. The rows of `out` limit the list.
+    `vectors` views the scratch's sums. `out_items` needs a spare entry.
     """
     sums, marks, met = scratch.sums, scratch.marks, scratch.met
     lines = [latest_lines(orders, item, LINES // len(cart)) for item in cart]
     _match(lines, shares[cart], orders, user_sizes, scratch)
     totals, size, width = np.zeros(LANES, np.float32), weights.sum(), item_features.shape[1]
     count = _add_up(cart, lines, weights, orders, scratch, vectors, totals)
+    ordered, room = count, len(out) - len(extra)
+    count, total = _add_histories(cart, lines, weights, orders, histories.starts, scratch, count)
     marks[barred] = CLOSED
     keys = np.empty(count, np.float32)
-    for place, item in enumerate(met[:count]):
+    for place, item in enumerate(met[:ordered]):
         key = sums[item, MEAN, 1] + sums[item, MEAN, 2] + sums[item, MEAN, 3] + sums[item, MEAN, 7]
         keys[place] = key * lift[item] * np.float32(allowed[item] & (marks[item] != CLOSED))
-    stop = _pick(keys, met[:count], len(out) * 7 // 8, marks, out_items, 0)
-    stop = fill_up(trending, allowed, marks, out_items, stop, len(out))
+    stop = _pick(keys[:ordered], met[:ordered], room * 11 // 16, marks, out_items, 0)
+    for place, item in enumerate(met[:count]):
+        key = scratch.histories[item, 0] * histories.momentum[item]
+        keys[place] = key * np.float32(allowed[item] & (marks[item] != CLOSED))
+    stop = _pick(keys, met[:count], room * 7 // 8 - stop, marks, out_items, stop)
+    stop = fill_up(trending, allowed, marks, out_items, stop, room)
+    out_items[stop : stop + len(extra)] = extra
+    stop += len(extra)
     common = np.zeros(LANES + width + 1, np.float32)
     for k in range(LANES):
         common[k] = _log(totals[k] + 0.05)
@@ -148,8 +212,11 @@ def describe_cart(
             out[row, 3 * LANES + k] = item_features[item, k]
         for k in range(len(common)):
             out[row, 3 * LANES + width + k] = common[k]
+        out[row, -2] = _log(0.0005 + scratch.histories[item, 0] / size)
+        out[row, -1] = _log((0.3 + scratch.histories[item, 1]) / (0.3 + total * histories.shares[item]))
     for item in met[:count]:
-        marks[item] = 0
+        marks[item] = scratch.histories[item, 0] = scratch.histories[item, 1] = 0
+    for item in met[:ordered]:
         for part in range(MEAN, SUMS):
             store(vectors, SUMS * np.int64(item) + part, filled(vectors, 0))
     marks[out_items[:stop]] = marks[barred] = 0
@@ -157,3 +224,23 @@ def describe_cart(
         for line in own:
             scratch.orders[orders.numbers[line]] = scratch.users[orders.users[line], 0] = 0
     return stop
+
+
+@kernel
+def add_likeness(
+    cart: np.ndarray, weights: np.ndarray, items: np.ndarray, values: np.ndarray, barred: np.ndarray, scratch: Scratch
+) -> tuple[np.ndarray, np.ndarray]:
+    """The items in the cart's rows of a table, apart from the `barred`, and the weighted sum of each one's values."""
+    marks, met, sums, count = scratch.marks, scratch.met, scratch.histories[:, 0], 0
+    marks[barred] = CLOSED
+    for place, row in enumerate(cart):
+        for k, item in enumerate(items[row]):
+            if values[row, k] > 0 and marks[item] != CLOSED:
+                met[count] = item
+                count += not marks[item]
+                marks[item] = MET
+                sums[item] += weights[place] * values[row, k]
+    found = met[:count].copy()
+    totals = sums[found]
+    sums[found] = marks[found] = marks[barred] = 0
+    return found, totals

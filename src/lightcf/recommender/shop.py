@@ -144,7 +144,7 @@ class Shop:
         return self._once("orders", lambda: Orders.of(self._data))
 
     def _new_baskets(self) -> Baskets:
-        return Baskets(self._orders(), self._learned.get("baskets"))
+        return Baskets(self._orders(), self._learned.get("baskets"), self._content)
 
     def _new_audiences(self) -> Audiences:
         orders = self._orders()

@@ -99,6 +99,11 @@ class Orders:
         return _starts(self.items, self.shape[1])
 
     @property
+    def user_starts(self) -> np.ndarray:
+        """Where each user's lines start."""
+        return _starts(self.users, self.shape[0])
+
+    @property
     def sizes(self) -> np.ndarray:
         """The size of each line's order."""
         return np.diff(self.starts)[self.numbers]

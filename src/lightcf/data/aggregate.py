@@ -46,13 +46,30 @@ def event_strengths(events: Events, feedback: Feedback) -> np.ndarray:
     return (positive * np.log2(1 + 3 * sizes / max(sizes[positive].max(initial=0), 1e-9))).astype(np.float32)
 
 
+def event_shares(events: Events, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
+    """Each typed event's share of its pair's value, which is 0 unless it stands in a like, and its type's size."""
+    starts = np.flatnonzero(events.pair_starts())
+    amounts, sizes = _net_amounts(events, feedback, starts)
+    if amounts.min() >= 0:
+        return amounts, sizes
+    gains = np.maximum(amounts, 0)
+    left = np.maximum(_totals(amounts, starts), 0) / np.maximum(_totals(gains, starts), 1e-300)
+    return (gains * _each(left, starts, events)).astype(np.float32), sizes
+
+
+def event_ratings(events: Events) -> np.ndarray:
+    """For each event, the rating that counts for its pair, or NaN."""
+    starts = np.flatnonzero(events.pair_starts())
+    return _each(_latest_ratings(events, starts), starts, events)
+
+
 def _median(values: np.ndarray) -> float:
     return float(np.median(liked)) if len(liked := values[values > 0]) else 1.0
 
 
 def _each(values: np.ndarray, starts: np.ndarray, events: Events) -> np.ndarray:
     """For each event, its pair's entry of `values`."""
-    return values.repeat(np.diff(starts, append=len(events)))
+    return values.repeat(np.concatenate([starts[1:], [len(events)]]) - starts)  # `np.diff` is slow for a history
 
 
 def _totals(amounts: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -89,11 +106,7 @@ def _typed_amounts(events: Events, feedback: Feedback) -> tuple[np.ndarray, np.n
     """Each event's amount, and the size of its type's weight. A quantity multiplies it, and a bad rating dislikes."""
     assert events.types is not None
     table = [*(feedback.event_weights[name] or 0 for name in events.types.ids), feedback.untyped_weight]
-    return event_amounts(np.array(table, np.float32)[events.types.rows], events.weights, feedback)
-
-
-def event_amounts(amounts: np.ndarray, weights: np.ndarray | None, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
-    """The same from the weights of the events' types, which it overwrites, and the events' own `weights`."""
+    amounts, weights = np.array(table, np.float32)[events.types.rows], events.weights
     if weights is not None and feedback.weighting == "rating":
         amounts[_rated(weights, feedback) <= 0] = DISLIKE
     sizes = np.abs(amounts)
@@ -105,11 +118,16 @@ def event_amounts(amounts: np.ndarray, weights: np.ndarray | None, feedback: Fee
 
 
 def _typed_totals(events: Events, feedback: Feedback, starts: np.ndarray) -> np.ndarray:
+    return np.maximum(_totals(_net_amounts(events, feedback, starts)[0], starts), 0)
+
+
+def _net_amounts(events: Events, feedback: Feedback, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`_typed_amounts` under the rules for undoing."""
     amounts, sizes = _typed_amounts(events, feedback)
     if (is_negative := amounts < 0).any():
         chosen = _each(np.logical_or.reduceat(is_negative, starts), starts, events)
         amounts[chosen] = _standing(events[chosen], feedback, amounts[chosen], sizes[chosen])
-    return np.maximum(_totals(amounts, starts), 0)
+    return amounts, sizes
 
 
 def _standing(events: Events, feedback: Feedback, amounts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

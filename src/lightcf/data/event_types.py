@@ -1,7 +1,7 @@
 """The types of event that are recognised, and their weights."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from lightcf.data.options import hint
@@ -67,9 +67,15 @@ def is_usual(name: str) -> bool:
     return any(name in " ".join(groups).split() for _, *groups in USUAL)
 
 
-def usual_weight(name: str, known: Mapping[str, float | None]) -> float | None:
-    """The weight that an update would give a new type beside the `known` ones. An unusual one weighs as a purchase."""
-    return type_weights([name], known, {}, "")[name] if is_usual(name) else PURCHASE
+def with_new_types(known: dict[str, float | None], names: Iterable[str | None]) -> dict[str, float | None]:
+    """The `known` weights, and those that an update would give the other types. An unusual one weighs as a purchase."""
+    new = frozenset(name for name in names if name is not None and name not in known)
+    return _with_new_types(tuple(known.items()), new) if new else known
+
+
+@lru_cache(256)
+def _with_new_types(known: tuple[tuple[str, float | None], ...], new: frozenset[str]) -> dict[str, float | None]:
+    return type_weights(list(new), dict(known) | {name: PURCHASE for name in new if not is_usual(name)}, {}, "")
 
 
 def undoing_rules(weights: Mapping[str, float | None]) -> dict[str, tuple[int, float]]:

@@ -36,6 +36,11 @@ class Feedback:
     untyped_weight: float = PURCHASE
     given: ReadOptions = field(default=ReadOptions(), compare=False, repr=False)  # the rules that were set by hand
 
+    @property
+    def posted_weighting(self) -> Weighting:
+        """What the weights of events are that are posted to a model with these rules."""
+        return "rating" if self.weighting == "rating" else "amount"
+
     def extended(self, later: Feedback) -> Feedback:
         """These rules, with those of `later` data for the weights and types that they do not cover."""
         if {self.weighting, later.weighting} == {"amount", "rating"}:
@@ -82,7 +87,7 @@ def interpret(
         return replace(events, weights=None), replace(feedback, weighting="none")
     weighting = _weighting(events, feedback, options, report)
     if weighting == "rating":
-        ratings = _without_filler(events.weights, events.types)
+        ratings = without_filler(events.weights, events.types)
         if np.isnan(ratings).all():
             return replace(events, weights=None), replace(feedback, weighting="none")
         events = replace(events, weights=ratings)
@@ -146,7 +151,7 @@ def _follows(weights: np.ndarray, types: Labels) -> bool:
     return bool((some[types.rows] == weights).all())
 
 
-def _without_filler(ratings: np.ndarray, types: Labels | None) -> np.ndarray:
+def without_filler(ratings: np.ndarray, types: Labels | None) -> np.ndarray:
     """Exports put 0 for the rating of a view or a purchase, which means none."""
     if types is None:
         return ratings

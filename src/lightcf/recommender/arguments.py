@@ -109,7 +109,7 @@ def history_events(history: Any, data: Interactions, warn: bool) -> Recent:
     types = [type_name(str(each.get("event"))) for each in events]
     if unknown := [name for name in types if name not in known]:
         raise LightcfError(f"The model does not know the event type {unknown[0]!r}. Its types are {list(known)}.")
-    return Recent(rows, np.array([known[name] or 0 for name in types], np.float32), times)
+    return Recent.weighed(rows, [(name, None) for name in types], times, data)
 
 
 def seconds(time: Any) -> float:

@@ -2,16 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from lightcf.data import Interactions
-from lightcf.data.aggregate import event_amounts
-from lightcf.data.event_types import usual_weight
+from lightcf.data.aggregate import event_ratings, event_shares
+from lightcf.data.event_types import with_new_types
+from lightcf.data.events import Events, Labels
+from lightcf.data.feedback import Feedback, without_filler
+from lightcf.data.ids import Ids, text_array
+from lightcf.data.ordering import run_starts
 from lightcf.data.store import Posted
 
 WORST_RATING = -1e9
+
+type Act = tuple[str | None, float | None]  # an event's type, and its quantity or rating
 
 
 class Recent(NamedTuple):
@@ -20,15 +28,22 @@ class Recent(NamedTuple):
     rows: np.ndarray
     weights: np.ndarray | None
     times: np.ndarray | None
+    acts: list[Act] | None = None  # what the weights were worked out from, since later events may undo these
+
+    @classmethod
+    def weighed(cls, rows: np.ndarray, acts: list[Act], times: np.ndarray | None, data: Interactions) -> Self:
+        """A history of events, which mean what they would in the data's log."""
+        return cls(rows, _weights(rows, acts, times, data), times, acts)
 
     @classmethod
     def of(cls, posted: Sequence[Posted], data: Interactions, end: float) -> Self | None:
         """Those of one user's events that count and that the data, which has none after `end`, does not hold."""
         held, events, rows = _held(posted, data, end), [], []
+        known = with_new_types(data.feedback.event_weights, (each.event for each in posted))
         for event, row in zip(posted, data.items.rows([each.item for each in posted]).tolist(), strict=True):
             if held[row, event.time]:
                 held[row, event.time] -= 1
-            elif row >= 0 and (event.event is None or _type_weight(event.event, data) is not None):
+            elif row >= 0 and (event.event is None or known[event.event] is not None):
                 events.append(event)
                 rows.append(row)
         if not events:
@@ -36,7 +51,7 @@ class Recent(NamedTuple):
         # The model's clock stands at `end`, so events that came with no time follow straight on, as in any history.
         is_timed = any(not each.stamped or each.time <= end for each in events)
         times = np.array([each.time for each in events]) if is_timed else None
-        return cls(np.array(rows, np.int32), _weights(events, rows, data), times)
+        return cls.weighed(np.array(rows, np.int32), [(each.event, each.weight) for each in events], times, data)
 
     def after(self, earlier: Self | None, data: Interactions) -> Self:
         """Return the `earlier` history followed by this one."""
@@ -49,8 +64,10 @@ class Recent(NamedTuple):
             pairs = (first, earlier.rows), (second, self.rows)
             return np.concatenate([np.full(len(rows), blank) if each is None else each for each, rows in pairs])
 
-        weights = joined(earlier.weights, self.weights, data.median_weight)
-        return type(self)(np.append(earlier.rows, self.rows), weights, joined(earlier.times, self.times, np.nan))
+        rows, times = np.append(earlier.rows, self.rows), joined(earlier.times, self.times, np.nan)
+        if earlier.acts and self.acts:
+            return self.weighed(rows, earlier.acts + self.acts, times, data)
+        return type(self)(rows, joined(earlier.weights, self.weights, data.median_weight), times)
 
     def liked(self, data: Interactions) -> np.ndarray:
         """Return the rows of the items that it likes, latest first."""
@@ -68,24 +85,45 @@ def _held(posted: Sequence[Posted], data: Interactions, end: float) -> Counter[t
     return Counter(zip(events.item_rows[own][is_late].tolist(), events.times[own][is_late].tolist(), strict=True))
 
 
-def _type_weight(name: str, data: Interactions) -> float | None:
-    known = data.feedback.event_weights
-    return known[name] if name in known else usual_weight(name, known)
-
-
-def _weights(events: list[Posted], rows: list[int], data: Interactions) -> np.ndarray | None:
-    """The events' weights in the units of the data's pairs."""
-    if all(each.event is None and each.weight is None for each in events):
+def _weights(rows: np.ndarray, acts: list[Act], times: np.ndarray | None, data: Interactions) -> np.ndarray | None:
+    """The events' weights in the units of the data's pairs. They make the likes that an update would make."""
+    names, given = [name for name, _ in acts], np.array([weight for _, weight in acts], np.float32)
+    if not any(names) and np.isnan(given).all():
         return None
-    given = np.array([each.weight for each in events], np.float32)
-    sizes = [data.feedback.untyped_weight if each.event is None else _type_weight(each.event, data) for each in events]
-    types = np.array(sizes, np.float32)
+    is_typed = any(names) or data.events.types is not None
+    if not is_typed and data.weighting != "rating":
+        return np.where(np.isnan(given), np.float32(data.median_weight), given)
+    known = with_new_types(data.feedback.event_weights, names)
+    feedback = replace(data.feedback, weighting=data.feedback.posted_weighting, event_weights=known)
+    places = {name: place for place, name in enumerate(known)}
+    types = Labels(_ids(*known), np.array([places.get(name or "", -1) for name in names], np.int32))
+    if feedback.weighting == "rating":
+        given = without_filler(given, types)
+    # The history's order decides, but events with the same time share a moment.
+    moments = np.arange(len(rows)) if times is None else run_starts(times).cumsum()
+    order, starts = rows.argsort(kind="stable"), np.array([0, len(rows)])
+    columns = moments[order].astype(np.float64), types[order] if is_typed else None, given[order]
+    weights = np.empty(len(rows), np.float32)
+    weights[order] = _in_units(Events(_ids(""), data.items, starts, rows[order], *columns), feedback, data)
+    return weights
+
+
+def _in_units(events: Events, feedback: Feedback, data: Interactions) -> np.ndarray:
+    assert events.weights is not None
+    usual = data.median_weight
+    if events.types is None:
+        return np.nan_to_num(event_ratings(events), nan=usual)
+    shares, sizes = event_shares(events, feedback)
     if data.events.types is not None:
-        return event_amounts(types, given, data.feedback)[0]
-    # The data has no types to weigh these against, so a type only says whether it is a like.
-    usual = np.float32(data.median_weight)
+        return shares
+    # The data has no types to weigh these against, so they only say what is a like.
     if data.weighting != "rating":
-        return np.sign(types) * np.where(np.isnan(given), usual, given)
-    latest = {row: rating for row, rating in zip(rows, given.tolist(), strict=True) if not np.isnan(rating)}
-    ratings = [latest.get(row, usual if size > 0 else WORST_RATING) for row, size in zip(rows, types, strict=True)]
-    return np.array(ratings, np.float32)
+        return shares / np.where(shares > 0, sizes, 1) * np.where(events.weights > 0, 1, usual)
+    ratings = event_ratings(replace(events, weights=np.where(shares > 0, events.weights, np.nan)))
+    is_liked = np.isin(events.item_rows, events.item_rows[shares > 0])
+    return np.where(is_liked, np.nan_to_num(ratings, nan=usual), WORST_RATING)
+
+
+@lru_cache(64)
+def _ids(*names: str) -> Ids:
+    return Ids(text_array(names))

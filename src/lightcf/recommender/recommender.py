@@ -258,7 +258,7 @@ class Recommender(Ranker):
         users = self.data.users.rows([] if user is None else user)
         if len(users) > 1:
             raise LightcfError(f"A history belongs to one user, not {len(users):,}.")
-        rows, weights, times = history_events(history, self.data, warn)
+        rows, weights, times, _ = history_events(history, self.data, warn)
         query, _ = self._history_query(rows, weights, int(users.max(initial=-1)), times)
         if not len(query.only_history().items):
             raise UnknownId("The model knows no item of this history, so its list is popular items, with no parts.")

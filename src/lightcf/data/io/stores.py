@@ -30,7 +30,7 @@ def read_store(path: str | PathLike[str], options: ReadOptions, earlier: Feedbac
     )
     report = Report(str(path), "sqlite", {role: role for role in Posted._fields[:3]}, rows=len(events))
     if options.weighting is None and options.min_rating is None:
-        options = replace(options, weighting="rating" if earlier and earlier.weighting == "rating" else "amount")
+        options = replace(options, weighting=(earlier or Feedback()).posted_weighting)
     # A file's rows with no type are left out. These were acknowledged, so they stay.
     is_untyped = merging.is_blank(events, "types")
     bare, feedback = interpret(

@@ -17,6 +17,7 @@ from lightcf.scorers.item_matrices import ItemMatrix
 from lightcf.util.settings import LEAST_FACTOR, MOST_COUNT, MOST_FACTOR
 
 ROWS = 512  # of the matrix that are handled at a time, so that it is never copied
+FEW_ITEMS = 1500  # up to so many, more threads save little, and on a busy machine they wait for each other
 
 
 class EASE(ClosedForm):
@@ -56,7 +57,7 @@ def ease_weights(graph: csr_array, l2: float) -> np.ndarray:
     for rows in blocks:
         (by_item[rows] @ graph).toarray(out=matrix[rows])
     matrix.flat[:: items + 1] += l2
-    with threadpool_limits(thread_count(), "blas"):
+    with threadpool_limits(thread_count() if items > FEW_ITEMS else 1, "blas"):
         if spotrf(matrix.T, overwrite_a=True)[1] or spotri(matrix.T, overwrite_c=True)[1]:
             raise LightcfError(f"With l2={l2:g} the matrix cannot be inverted. Raise l2.")
     for rows in blocks:  # LAPACK fills one triangle

@@ -6,6 +6,7 @@ import numpy as np
 
 from lightcf.fitting.reranking import Examples, train_reranker, untrained
 from lightcf.fitting.temporal.windows import Window
+from lightcf.kernels.candidates import CONTENT_FEATURES
 from lightcf.scorers.reranker import Reranker
 from lightcf.scorers.temporal.signals import FEATURES, NEW_ITEMS_LAST, TRENDS
 
@@ -30,6 +31,8 @@ USUAL = {
 }
 BUY_AGAIN = {"own_faded": 10.0, "own": 20.0}
 
+BY_CONTENT = *CONTENT_FEATURES, "alike_trend"
+SURE, WARINESS = 2, 2  # standard errors by which content must win; log-odds that new items lose otherwise
 FIXED = 1e4  # a spread so wide that learning leaves a feature's weight as it is
 
 type Names = tuple[str, ...]
@@ -76,10 +79,9 @@ def learn(windows: list[Window], visits: list[Window], names: Names, seed: int) 
     rng, parts, fresh = np.random.default_rng(seed), _parts(windows), [_whole(each) for each in visits]
     earlier, (window, rows) = parts[:-1], parts[-1]
     sample = np.concatenate([each.features[own[:200]][each.items[own[:200]] >= 0] for each, own in parts + fresh])
-    scale = sample.mean(0, np.float32), sample.std(0, np.float32) + np.float32(0.05)
-    scale[1][np.array(names) == "fit"] = FIXED
+    mean, spread = sample.mean(0, np.float32), sample.std(0, np.float32) + np.float32(0.05)
 
-    def trained(start: Reranker, parts: Rows, fresh: Rows, steps: int, rate: float) -> Reranker:
+    def trained(start: Reranker, parts: Rows, fresh: Rows, steps: int, rate: float, fixed: Names) -> Reranker:
         useful = [(each, np.intersect1d(own, each.useful())) for each, own in parts + fresh]
         sizes = np.array([len(own) for _, own in useful])
         if sizes.sum() < FEWEST_USERS:
@@ -91,28 +93,46 @@ def learn(windows: list[Window], visits: list[Window], names: Names, seed: int) 
             each, own = useful[rng.choice(len(useful), p=chances / chances.sum())]
             return each.examples(rng.choice(own, min(USERS_PER_STEP, len(own)), replace=False))
 
+        scale = mean, np.where(np.isin(names, [*fixed, "fit"]), np.float32(FIXED), spread)
         return train_reranker(start, draw, steps, rate, PENALTY / sizes.sum(), scale)
 
-    def total(scores: dict[str, float]) -> float:
-        return sum(value for name, value in scores.items() if name.startswith(window.holdouts[0].criterion))
+    def first(fixed: Names) -> Reranker:
+        start = by_weights(USUAL | dict.fromkeys(fixed, 0), names, seed)
+        return trained(start, earlier, fresh[:-1], STEPS, RATE, fixed)
 
-    before, its_rows = earlier[-1]
-    trend = max(TRENDS[:-1], key=lambda name: total(before.scores(by_weights({name: 1}, names), its_rows[:1024])))
-    contenders = {
-        OURS: trained(by_weights(USUAL, names, seed), earlier, fresh[:-1], STEPS, RATE),
-        "best sellers": by_weights({"popularity": 1}, names),
-        "trending": by_weights({trend: 1}, names),
-    }
+    # Content must earn its place beyond doubt, or it would only add noise.
+    ignored: Names = ()
+    ours = first(ignored)
+    if names != FEATURES:
+        plain = first(BY_CONTENT)
+        gains = window.gains(ours, _wary(plain, names), rows)
+        if gains.sum() <= SURE * np.linalg.norm(gains):
+            ours, ignored = plain, BY_CONTENT
+    trends = {name: by_weights({name: 1}, names) for name in TRENDS[:-1]}
+    trend = _best(trends, earlier[-1][0], earlier[-1][1][:1024])[0]
+    contenders = {OURS: ours, "best sellers": by_weights({"popularity": 1}, names), "trending": trends[trend]}
     if len(window.tasks) > 1:
         contenders["buy again"] = by_weights(BUY_AGAIN | {trend: 0.01}, names)
-    scores = {label: window.scores(each, rows) for label, each in contenders.items()}
-    winner = clicked = max(scores, key=lambda label: total(scores[label]))
-    if fresh:
-        window, rows = fresh[-1]
-        clicked = max(contenders, key=lambda label: total(window.scores(contenders[label], rows)))
+    winner, scores = _best(contenders, window, rows)
+    clicked = _best(contenders, *fresh[-1])[0] if fresh else winner
     if OURS in (winner, clicked):
-        contenders[OURS] = trained(contenders[OURS], parts, fresh, STEPS // 2, RATE / 2)
+        ours = trained(ours, parts, fresh, STEPS // 2, RATE / 2, ignored)
+        contenders[OURS] = _wary(ours, names) if ignored else ours
     return Learned((contenders[winner], contenders[clicked]), TRENDS.index(trend), scores, winner)
+
+
+def _best(contenders: dict[str, Reranker], window: Window, rows: np.ndarray) -> tuple[str, dict[str, dict[str, float]]]:
+    """The contender that does best over the tasks, and the scores of all."""
+    scores, criterion = (
+        {name: window.scores(each, rows) for name, each in contenders.items()},
+        window.holdouts[0].criterion,
+    )
+    return max(scores, key=lambda name: sum(v for key, v in scores[name].items() if key.startswith(criterion))), scores
+
+
+def _wary(reranker: Reranker, names: Names) -> Reranker:
+    """Where content does not help, new items are placed badly too, so they get less than their learned share."""
+    return reranker._replace(direct=reranker.direct - WARINESS * np.isin(names, "new").astype(np.float32))
 
 
 def _parts(windows: list[Window]) -> Rows:

@@ -1,5 +1,6 @@
 """Examples for the re-ranker: candidates from the past of a moment, and what their users took next."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -71,12 +72,22 @@ class Window:
 
     def scores(self, reranker: Reranker, rows: np.ndarray) -> dict[str, float]:
         """Return the mean metrics of these rows, for each task in which any of them wants something."""
+        tasks = self._lists(reranker, rows)
+        return {name + suffix: value for suffix, part, lists in tasks for name, value in part.means(lists).items()}
+
+    def gains(self, reranker: Reranker, rival: Reranker, rows: np.ndarray) -> np.ndarray:
+        """Return by how much each of these rows' lists is better than the rival's, for all tasks."""
+        ours, theirs = (
+            np.concatenate([[], *(part.per_user(lists)[part.criterion] for _, part, lists in self._lists(each, rows))])
+            for each in (reranker, rival)
+        )
+        return ours - theirs
+
+    def _lists(self, reranker: Reranker, rows: np.ndarray) -> Iterator[tuple[str, Holdout, np.ndarray]]:
         blocks = np.array_split(rows, len(rows) // 512 + 1)
         merits = np.concatenate([reranker(self.features[block].astype(np.float32)) for block in blocks])
-        found: dict[str, float] = {}
         for holdout, (present, _), suffix in zip(self.holdouts, self.tasks, ("", " with repeats"), strict=False):
             order = np.argsort(np.where(present[rows], -merits, np.inf), 1)[:, :K]
             lists = np.take_along_axis(np.where(present, self.items, -1)[rows], order, 1)
             if (wants := holdout.sizes[rows] > 0).any():
-                found |= {name + suffix: value for name, value in holdout[rows[wants]].means(lists[wants]).items()}
-        return found
+                yield suffix, holdout[rows[wants]], lists[wants]

@@ -69,7 +69,7 @@ def test_workers_swap_share_events_are_replaced_and_drain(wait_for, model_file, 
         wait_for(lambda: ask(clients[0]) == ask(clients[1]) == expected)
 
         first.kill()
-        wait_for(lambda: len(family.children()) == 2 and first not in family.children())
+        wait_for(lambda: len(set(family.children()) - {first}) == 2)
         (third,) = set(family.children()) - {second}
         client = client_of(third)
         assert ask(client) == expected
